@@ -1,0 +1,1 @@
+"""Find real-world events in Wikipedia's edits."""

@@ -1,0 +1,96 @@
+"""The result of one run: its events, and the manifest that says how they were made."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import overload
+
+import msgspec
+import polars as pl
+
+from wikiquake.edits import TIME
+from wikiquake.events import Event
+
+EVENT_FORMAT_VERSION = 1
+
+
+class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """What came out of one input."""
+
+    name: str
+    format: str
+    bytes: int | None = None
+    edits: int
+    malformed: int = 0
+    first_problem: str | None = None
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """All that is needed to repeat a run, and to see what its input could and could not show."""
+
+    format_version: int = EVENT_FORMAT_VERSION
+    version: str
+    method: str
+    parameters: dict[str, object]
+    start: datetime | None = None
+    end: datetime | None = None
+    simulated: bool = False
+    inputs: tuple[InputSummary, ...] = ()
+    signals: tuple[str, ...] = ()
+    edits: dict[str, dict[date, int]] = {}
+
+
+_TEXTS = pl.List(pl.String())
+_PAGE = pl.Struct(
+    {
+        **dict.fromkeys(("wiki", "title", "url"), pl.String()),
+        "page_id": pl.Int64(),
+        "item": pl.String(),
+        **dict.fromkeys(("edits", "editors"), pl.Int64()),
+    }
+)
+_DEVELOPMENT = pl.Struct({"at": TIME, "summary": pl.String(), "diff_url": pl.String(), "sources": _TEXTS})
+_EDGE = pl.Struct({"source": pl.Int64(), "target": pl.Int64(), "kind": pl.String(), "weight": pl.Float64()})
+EVENT_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("id", "method", "title"), pl.String()),
+        **dict.fromkeys(("score", "confidence"), pl.Float64()),
+        **dict.fromkeys(("level", "status", "merged_into", "category"), pl.String()),
+        "flags": _TEXTS,
+        **dict.fromkeys(("start", "end", "detected_at"), TIME),
+        "pages": pl.List(_PAGE),
+        "developments": pl.List(_DEVELOPMENT),
+        "edges": pl.List(_EDGE),
+        "evidence": _TEXTS,
+    }
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Detection(Sequence[Event]):
+    """The events of one run, biggest first."""
+
+    events: Sequence[Event]
+    manifest: Manifest
+
+    @overload
+    def __getitem__(self, index: int) -> Event: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Event]: ...
+    def __getitem__(self, index: int | slice) -> Event | Sequence[Event]:
+        return self.events[index]
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self.events)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __repr__(self) -> str:
+        return f"<Detection: {len(self)} {self.manifest.method} events>"
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row an event; pages, developments and edges are nested lists."""
+        if not self.events:
+            return pl.DataFrame(schema=EVENT_SCHEMA)
+        return pl.read_ndjson(msgspec.json.Encoder().encode_lines(self.events), schema=EVENT_SCHEMA)

@@ -1,0 +1,1 @@
+"""Ways to judge the methods: labels and the simulated wiki."""

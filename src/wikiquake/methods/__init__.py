@@ -1,0 +1,1 @@
+"""The detection methods. Pure: no network, disk or clock."""

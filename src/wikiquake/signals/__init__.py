@@ -1,0 +1,1 @@
+"""What each edit tells about its editor and its fate. Pure: tables in, tables out."""

@@ -1,0 +1,2 @@
+def revert_pattern() -> str:
+    return r"(?i)revert|undid|\brvv?\b"

@@ -1,0 +1,82 @@
+"""What a wiki's database name tells: its language, its address, and whether it is an encyclopedia."""
+
+import re
+from functools import lru_cache
+from urllib.parse import quote
+
+_SISTER_PROJECTS = ("wiktionary", "wikibooks", "wikinews", "wikiquote", "wikisource", "wikiversity", "wikivoyage")
+# Wikimedia's wikis whose names end in "wiki" although they are not Wikipedias.
+_SPECIAL_HOSTS = {
+    "commonswiki": "commons.wikimedia.org",
+    "foundationwiki": "foundation.wikimedia.org",
+    "incubatorwiki": "incubator.wikimedia.org",
+    "labswiki": "wikitech.wikimedia.org",
+    "mediawikiwiki": "www.mediawiki.org",
+    "metawiki": "meta.wikimedia.org",
+    "outreachwiki": "outreach.wikimedia.org",
+    "sourceswiki": "wikisource.org",
+    "specieswiki": "species.wikimedia.org",
+    "test2wiki": "test2.wikipedia.org",
+    "testwiki": "test.wikipedia.org",
+    "testwikidatawiki": "test.wikidata.org",
+    "wikidatawiki": "www.wikidata.org",
+    "wikifunctionswiki": "www.wikifunctions.org",
+    "wikimaniawiki": "wikimania.wikimedia.org",
+}
+_WIKIS_BY_HOST = {host: wiki for wiki, host in _SPECIAL_HOSTS.items()}
+_PROJECTS = "|".join(_SISTER_PROJECTS)
+_DATABASE_NAME = re.compile(rf"(simple|[a-z]{{2,3}}(?:_[a-z]+)*)(wiki|{_PROJECTS})")
+_HOST = re.compile(rf"([a-z-]+)(?:\.m)?\.(wikipedia|{_PROJECTS})(?:\.org)?")
+# The characters that MediaWiki leaves unescaped in a page's address.
+_URL_SAFE = ";@$!*(),/~:"
+_NEEDS_NO_ESCAPES = re.compile(rf"[\w.\-{re.escape(_URL_SAFE)}]*", re.ASCII)
+
+
+def is_encyclopedia(wiki: str) -> bool:
+    """False for Wikidata, Commons, the dictionaries and the like. Someone's own MediaWiki counts as one."""
+    return wiki not in _SPECIAL_HOSTS and not wiki.endswith((*_SISTER_PROJECTS, "wikimedia"))
+
+
+def language(wiki: str) -> str | None:
+    """The language code of a Wikimedia wiki, such as `en` for `enwiki`."""
+    match = _DATABASE_NAME.fullmatch(wiki)
+    if match is None:
+        return None
+    return "en" if match[1] == "simple" else match[1].replace("_", "-")
+
+
+@lru_cache(maxsize=4096)
+def host(wiki: str) -> str | None:
+    """Where a Wikimedia wiki is served; None for any other wiki."""
+    match = _DATABASE_NAME.fullmatch(wiki)
+    if wiki in _SPECIAL_HOSTS or match is None:
+        return _SPECIAL_HOSTS.get(wiki)
+    project = "wikipedia" if match[2] == "wiki" else match[2]
+    return f"{match[1].replace('_', '-')}.{project}.org"
+
+
+def database_name(name: str) -> str:
+    """`enwiki` for any of `enwiki`, `en`, `en.wikipedia.org` and `#en.wikipedia`. Other names are kept."""
+    bare = re.sub(r"^(#|https?://)|/.*", "", name.strip().lower())
+    if bare in _WIKIS_BY_HOST:
+        return _WIKIS_BY_HOST[bare]
+    if match := _HOST.fullmatch(bare):
+        return match[1].replace("-", "_") + match[2].replace("wikipedia", "wiki")
+    if host(bare):
+        return bare
+    if re.fullmatch(r"simple|[a-z]{2,3}(-[a-z]+)*", bare):
+        return bare.replace("-", "_") + "wiki"
+    return name.strip()
+
+
+def page_url(wiki: str, title: str) -> str | None:
+    server = host(wiki)
+    if server is None:
+        return None
+    path = title.replace(" ", "_")
+    return f"https://{server}/wiki/{path if _NEEDS_NO_ESCAPES.fullmatch(path) else quote(path, safe=_URL_SAFE)}"
+
+
+def diff_url(wiki: str, rev_id: int | None) -> str | None:
+    server = host(wiki)
+    return f"https://{server}/w/index.php?diff={rev_id}" if server and rev_id else None
