@@ -1,0 +1,80 @@
+"""The simulated wiki as a whole: planted stories in a background, and their labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from wikiquake.edits import DEFAULT_WIKI
+from wikiquake.errors import InputError
+from wikiquake.evaluation.simulation.background import background
+from wikiquake.evaluation.simulation.stories import FEWEST_EDITS_PER_STORY, plant_stories, standing_lists
+from wikiquake.evaluation.simulation.table import edit_table, titles
+from wikiquake.evaluation.simulation.world import DAY, Label, World
+
+# In the future, so that nothing simulated is taken for something that happened.
+DEFAULT_START = datetime(2040, 3, 5, tzinfo=UTC)
+# English Wikipedia has about 170,000 edits and 100 stories a day, and 7 million articles.
+EDITS_PER_STORY = 1700
+PAGES_PER_DAILY_EDIT = 40
+_MOST_PAGES = 50_000_000
+_MOST_DAYS = 36_500
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """An edit table in order of time, and labels (title, label, story, category, why) for the first wiki."""
+
+    edits: pl.DataFrame
+    labels: pl.DataFrame
+
+
+def simulate(
+    *,
+    edits: int,
+    days: float,
+    seed: int = 0,
+    stories: int | None = None,
+    wikis: Sequence[str] = (DEFAULT_WIKI,),
+    start: datetime = DEFAULT_START,
+    pages: int | None = None,
+) -> Simulation:
+    """Simulate exactly `edits` edits over `days` days. The same arguments give the same tables.
+
+    `stories` and `pages`, the articles that the background chooses from, default to English Wikipedia's
+    proportions. With several `wikis`, the larger stories span them. A `start` without a time zone is in UTC.
+    """
+    _require(edits >= 1, f"edits must be at least 1, not {edits}")
+    _require(1 <= days * DAY <= _MOST_DAYS * DAY, f"days must be between a second and {_MOST_DAYS:,}, not {days}")
+    _require(seed >= 0, f"seed must not be negative, and is {seed}")
+    _require(0 < len(set(wikis)) == len(wikis) and not isinstance(wikis, str), "wikis must list distinct names")
+    if stories is None:
+        stories = round(edits / EDITS_PER_STORY)
+    most_stories = edits // FEWEST_EDITS_PER_STORY
+    _require(
+        0 <= stories <= most_stories, f"{edits:,} edits have room for 0 to {most_stories:,} stories, not {stories}"
+    )
+    if pages is None:
+        pages = min(max(1000, round(edits / days * PAGES_PER_DAILY_EDIT)), _MOST_PAGES)
+    _require(1 <= pages <= _MOST_PAGES, f"pages must be between 1 and {_MOST_PAGES:,}, not {pages}")
+
+    start = start.astimezone(UTC) if start.tzinfo else start.replace(tzinfo=UTC)
+    world = World(np.random.default_rng(seed), start, int(days * DAY), edits, list(wikis), pages)
+    lists = standing_lists(world)
+    planted = plant_stories(world, stories, lists)
+    draft = pl.concat([planted, background(world, edits - planted.height, lists)], rechunk=True)
+    return Simulation(edit_table(world, draft), _labels(world, draft))
+
+
+def _require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise InputError(f"Cannot simulate: {problem}.")
+
+
+def _labels(world: World, draft: pl.DataFrame) -> pl.DataFrame:
+    schema = dict.fromkeys(Label._fields, pl.String()) | {"topic": pl.Int64()}
+    edited = draft.filter(pl.col("wiki") == 0, pl.col("topic") >= world.pages).select(pl.col("topic").cast(pl.Int64))
+    labels = pl.DataFrame(world.labels, schema=schema, orient="row").join(edited, on="topic", how="semi").sort("topic")
+    return labels.select(titles(world, labels["topic"].to_numpy()).alias("title"), pl.exclude("topic"))
