@@ -1,0 +1,35 @@
+"""How many editors a page usually has, so that a page that is always busy is not always news."""
+
+DAY = 24 * 3600
+_DAYS_REMEMBERED = 14
+# The last two days may be the story itself.
+_DAYS_SKIPPED = 2
+_MIN_DAYS = 3
+# Log-odds taken from a page at its usual level. Set by hand: the labelled captures are too short to fit it.
+_USUAL_PENALTY = 3.0
+
+
+class Baselines:
+    """Each followed page's daily peak of editors. A day on which it was not followed counts as none."""
+
+    def __init__(self) -> None:
+        self._days: dict[int, dict[int, int]] = {}
+        self._today: dict[int, int] = {}
+        self._usual: dict[int, float] = {}
+
+    def begin_day(self, day: int, first_day: int) -> None:
+        self._days = {past: peaks for past, peaks in self._days.items() if past >= day - _DAYS_REMEMBERED}
+        self._today = self._days[day] = {}
+        seen = max(min(day - first_day, _DAYS_REMEMBERED) - _DAYS_SKIPPED, _MIN_DAYS)
+        self._usual = {}
+        for past, peaks in self._days.items():
+            if past < day - _DAYS_SKIPPED:
+                for page, voices in peaks.items():
+                    self._usual[page] = self._usual.get(page, 0.0) + voices / seen
+
+    def discount(self, page: int, voices: int) -> float:
+        """Note a page's editors, and return the log-odds to take off for their being usual."""
+        if voices > self._today.get(page, 0):
+            self._today[page] = voices
+        usual = self._usual.get(page)
+        return _USUAL_PENALTY * min(1.0, usual / max(voices, 1)) if usual else 0.0

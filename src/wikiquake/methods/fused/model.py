@@ -1,0 +1,30 @@
+"""The two logistic models of `fused`: is a page in the news, and are two pages one story."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+import numpy as np
+
+from wikiquake.arrays import Floats
+
+
+class Logistic(msgspec.Struct, frozen=True):
+    bias: float
+    weights: dict[str, float]
+
+    def log_odds(self, features: Mapping[str, Floats]) -> Floats:
+        total: Floats = sum((weight * features[name] for name, weight in self.weights.items()), np.float64(self.bias))
+        return total
+
+
+class Model(msgspec.Struct, frozen=True):
+    page: Logistic
+    pair: Logistic
+
+
+@cache
+def fitted_model() -> Model:
+    """The weights that `scripts/fit_fused.py` wrote."""
+    return msgspec.json.decode(files(__package__).joinpath("weights.json").read_bytes(), type=Model)

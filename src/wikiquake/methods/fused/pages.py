@@ -1,0 +1,104 @@
+"""What is remembered about a page while it may be in the news."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wikiquake.signals.categories import Votes, add_comment_votes, title_votes
+from wikiquake.signals.words import Wording, read_wording, section, years
+
+# Someone on more than about 25 pages in a window ties none of them together.
+MIN_TYING_FOCUS = 0.2
+_MAX_MENTIONS = 100
+_MAX_SECTIONS = 100
+
+
+class Sighting(NamedTuple):
+    """One edit, and the counts on its page's window at that moment."""
+
+    page: int
+    at: int
+    made_at: int
+    wiki: str
+    title: str
+    page_id: int | None
+    item: str | None
+    rev_id: int | None
+    editor: int
+    person: bool
+    new: bool | None
+    comment: str | None
+    revert: bool
+    reverted_at: int
+    focus: float
+    is_list: bool
+    window_start: int
+    window_edits: int
+    window_reverts: int
+    voices: int
+    hour_voices: int
+    half_day_voices: int
+    focused: float
+    elsewhere: int
+    wiki_visits: int
+    log_odds: float
+    warm: bool
+
+
+class Tie(NamedTuple):
+    probability: float
+    kind: str
+
+
+@dataclass(slots=True, eq=False)
+class FollowedPage:
+    """`number` counts pages in the order in which they were first followed; it settles every tie."""
+
+    number: int
+    latest: Sighting
+    start: int
+    end: int
+    warm_at: int
+    wording: Wording = field(init=False)
+    years: frozenset[str] = field(init=False)
+    votes: Votes = field(init=False)
+    item: str | None = None
+    created: bool = False
+    edits: int = 0
+    editors: set[int] = field(default_factory=set)
+    # For each focused editor, their focus and the time of their latest edit.
+    focused: dict[int, tuple[float, int]] = field(default_factory=dict)
+    mentions: set[str] = field(default_factory=set)
+    sections: dict[str, int] = field(default_factory=dict)
+    ties: "dict[FollowedPage, Tie]" = field(default_factory=dict)
+    confidence: float = 0.0
+    size: float = 0.0
+    peak_voices: int = 0
+    peak_hour_voices: int = 0
+
+    def __post_init__(self) -> None:
+        title = self.latest.title
+        self.wording, self.years, self.votes = read_wording(title), years(title), title_votes(title)
+
+    def absorb(self, edit: Sighting, now: int) -> frozenset[str]:
+        """Count an edit, and return the names that its comment is the first to mention."""
+        if edit.person:
+            self.edits += 1
+            self.editors.add(edit.editor)
+        self.item = edit.item or self.item
+        if edit.revert or edit.reverted_at <= now:
+            return frozenset()
+        self.start, self.end = min(self.start, edit.made_at), max(self.end, edit.made_at)
+        self.created = self.created or bool(edit.new)
+        if edit.focus >= MIN_TYING_FOCUS:
+            self.focused[edit.editor] = (edit.focus, edit.at)
+        if not edit.comment:
+            return frozenset()
+        names, _, categories = read_wording(edit.comment)
+        add_comment_votes(self.votes, categories)
+        if (name := section(edit.comment)) and (name in self.sections or len(self.sections) < _MAX_SECTIONS):
+            self.sections[name] = self.sections.get(name, 0) + 1
+        if len(self.mentions) >= _MAX_MENTIONS:
+            return frozenset()
+        fresh = names.difference(self.mentions, self.wording.names)
+        self.mentions |= fresh
+        return fresh

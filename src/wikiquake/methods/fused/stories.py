@@ -1,0 +1,220 @@
+"""The sequential half of `fused`: found, grow, merge, retract and end stories, one edit at a time."""
+
+import math
+from collections.abc import Sequence
+
+from wikiquake.events import Development, Event, event_id, moment
+from wikiquake.methods.fused.baseline import DAY, Baselines
+from wikiquake.methods.fused.context import CROWD, HOUR, WINDOW
+from wikiquake.methods.fused.model import Logistic
+from wikiquake.methods.fused.pages import FollowedPage, Sighting, Tie
+from wikiquake.methods.fused.story import METHOD, Story, describe, quoted
+from wikiquake.methods.fused.ties import Ties
+from wikiquake.signals.words import section
+from wikiquake.wikis import diff_url
+
+JOINING_TIE = 0.5
+MERGING_TIE = 0.6
+_MAX_PAGES = 200
+_MAX_AGE = 14 * DAY
+# Three sweeps that meet on a page add up to less than one focused editor.
+_MIN_FOCUSED = 1.0
+
+BREAKING_CONFIDENCE = 0.95
+_MIN_BREAKING_EDITORS = 6
+# The bar rises with the root of a wiki's traffic, to about 25 editors on the full English stream.
+BREAKING_VISITS_DIVISOR = 12
+
+_DEVELOPMENT_EDITORS = 4
+_DEVELOPMENT_GAP = 3 * HOUR
+
+
+class Stories:
+    def __init__(self, pair_model: Logistic, min_confidence: float, input_start: int) -> None:
+        self.pages: dict[int, FollowedPage] = {}
+        self._min_confidence = min_confidence
+        self._input_start = input_start
+        self._ties = Ties(pair_model)
+        self._baselines = Baselines()
+        self._story_of: dict[FollowedPage, Story] = {}
+        self._running: dict[str, Story] = {}
+        self._changed: dict[str, Story] = {}
+        self._closed: list[Event] = []
+        self._followed = 0
+        self._hour = -math.inf
+        self._day = -math.inf
+
+    def see(self, edits: Sequence[Sighting], position: int) -> None:
+        """Take in one edit. The rest of its page's window lies before it in `edits`."""
+        edit = edits[position]
+        self.pass_time(edit.at)
+        page = self.pages.get(edit.page)
+        if page is not None:
+            page.latest = edit
+            tied = self._ties.update(page, edit.editor, page.absorb(edit, edit.at))
+        elif edit.warm:
+            page = self._follow(edits[edit.window_start : position + 1])
+            tied = self._ties.introduce(page)
+        else:
+            return
+
+        story = self._story_of.get(page)
+        confident = edit.warm and self._weigh(page, edit)
+        if tied or (confident and story is None):
+            story = self._place(page, confident)
+        if story is not None:
+            self._changed[story.id] = story
+            if confident:
+                story.confident_at = edit.at
+                self._note_burst(story, edit)
+            if confident or tied:
+                self._consider_breaking(story, edit)
+            if edit.revert or story.status == "retracted":
+                self._consider_retraction(story, edit)
+
+    def pass_time(self, now: int) -> None:
+        """Let go of what has gone quiet. This happens on the hour, so that chunks make no difference."""
+        hour = now - now % HOUR
+        if hour <= self._hour:
+            return
+        self._hour = hour
+        if now // DAY > self._day:
+            self._day = now // DAY
+            self._baselines.begin_day(now // DAY, self._input_start // DAY)
+        for story in [
+            s for s in self._running.values() if min(s.confident_at + WINDOW, s.detected_at + _MAX_AGE) < hour
+        ]:
+            self._end(story)
+        for page in [
+            page for page in self.pages.values() if page.warm_at + WINDOW < hour and page not in self._story_of
+        ]:
+            self._drop(page)
+
+    def changes(self) -> list[Event]:
+        events = self._closed + [describe(story, self._input_start) for story in self._changed.values()]
+        self._closed, self._changed = [], {}
+        return events
+
+    def _follow(self, window: Sequence[Sighting]) -> FollowedPage:
+        edit = window[-1]
+        self._followed += 1
+        page = self.pages[edit.page] = FollowedPage(self._followed, edit, edit.made_at, edit.made_at, edit.at)
+        for earlier in window:
+            page.absorb(earlier, edit.at)
+        return page
+
+    def _weigh(self, page: FollowedPage, edit: Sighting) -> bool:
+        """Update a page's peaks; return whether this edit shows it to be in the news."""
+        confidence = 1 / (1 + math.exp(self._baselines.discount(edit.page, edit.voices) - edit.log_odds))
+        page.warm_at = edit.at
+        page.confidence = max(page.confidence, confidence)
+        page.size = max(page.size, confidence * edit.focused)
+        page.peak_voices = max(page.peak_voices, edit.voices)
+        page.peak_hour_voices = max(page.peak_hour_voices, edit.hour_voices)
+        enough = edit.voices >= CROWD or edit.elsewhere >= CROWD
+        return confidence >= self._min_confidence and enough and edit.focused >= _MIN_FOCUSED
+
+    def _place(self, page: FollowedPage, confident: bool) -> Story | None:
+        """Put a page into the story that it is tied to, or a new one, and draw in its other ties."""
+        ties = sorted(page.ties.items(), key=lambda pair: -pair[1].probability)
+        for other, tie in ties:
+            if page not in self._story_of and other in self._story_of:
+                self._join(page, other, tie)
+        if page not in self._story_of:
+            if not confident:
+                return None
+            self._found(page)
+        for other, tie in ties:
+            if other not in self._story_of:
+                self._join(other, page, tie)
+            elif self._story_of[other] is not self._story_of[page]:
+                self._consider_merge(page, other, tie)
+        return self._story_of[page]
+
+    def _found(self, page: FollowedPage) -> None:
+        edit = page.latest
+        story = Story(event_id(METHOD, edit.wiki, edit.title, edit.at), edit.at, [page], edit.at, edit.at)
+        self._story_of[page] = self._running[story.id] = story
+
+    def _join(self, page: FollowedPage, member: FollowedPage, tie: Tie) -> None:
+        story = self._story_of[member]
+        # A chain of doubtful pages would lead a story anywhere.
+        anchored = max(page.confidence, member.confidence) >= self._min_confidence or tie.kind == "language"
+        if tie.probability >= JOINING_TIE and anchored and len(story.pages) < _MAX_PAGES:
+            story.pages.append(page)
+            story.joins.append((member, page, tie))
+            self._story_of[page] = story
+
+    def _consider_merge(self, page: FollowedPage, other: FollowedPage, tie: Tie) -> None:
+        """The larger the smaller story is, the more ties a merge takes: one stray page must not glue two."""
+        pair = self._story_of[page], self._story_of[other]
+        small, large = sorted(pair, key=lambda story: len(story.pages))
+        between = math.fsum(
+            link.probability
+            for member in small.pages
+            for tied, link in member.ties.items()
+            if self._story_of.get(tied) is large
+        )
+        needed = MERGING_TIE * math.sqrt(len(small.pages))
+        if (between < needed and tie.kind != "language") or len(small.pages) + len(large.pages) > _MAX_PAGES:
+            return
+        kept, merged = sorted(pair, key=lambda story: (story.detected_at, story.pages[0].number))
+        merged.status, merged.merged_into = "merged", kept.id
+        kept.pages += merged.pages
+        kept.joins += [*merged.joins, (page, other, tie)]
+        kept.developments = sorted(kept.developments + merged.developments, key=lambda development: development.at)
+        kept.confident_at = max(kept.confident_at, merged.confident_at)
+        kept.developed_at = max(kept.developed_at, merged.developed_at)
+        if merged.level == "breaking":
+            kept.level = merged.level
+        self._story_of.update(dict.fromkeys(merged.pages, kept))
+        self._close(merged)
+
+    def _note_burst(self, story: Story, edit: Sighting) -> None:
+        """A development: most of half a day's editors on one of the story's pages came in the last hour."""
+        bursting = edit.hour_voices >= max(_DEVELOPMENT_EDITORS, edit.half_day_voices / 2)
+        if not bursting:
+            return
+        if edit.at >= story.developed_at + _DEVELOPMENT_GAP:
+            new, name = self.pages[edit.page].created, section(edit.comment)
+            summary = f"{edit.hour_voices} editors in an hour on {'the new page ' * new}{edit.title}"
+            summary += f", at {quoted(name)}" if name else ""
+            url = diff_url(edit.wiki, edit.rev_id)
+            story.developments.append(Development(at=moment(edit.at), summary=summary, diff_url=url))
+        story.developed_at = edit.at
+
+    def _consider_breaking(self, story: Story, edit: Sighting) -> None:
+        if story.level == "breaking" or max(page.confidence for page in story.pages) < BREAKING_CONFIDENCE:
+            return
+        editors = sum(page.latest.voices * page.confidence for page in story.pages if page.warm_at > edit.at - WINDOW)
+        visits = max(page.latest.wiki_visits for page in story.pages)
+        if editors >= max(_MIN_BREAKING_EDITORS, math.sqrt(visits) / BREAKING_VISITS_DIVISOR):
+            story.level = "breaking"
+
+    def _consider_retraction(self, story: Story, edit: Sighting) -> None:
+        """Retract a story when reverts leave nothing of it, and bring it back if its edits return."""
+        standing = sum(page.latest.voices for page in story.pages)
+        # Later, editors leave the window by age too, which is no retraction.
+        if story.status == "active" and edit.at - min(page.start for page in story.pages) < WINDOW:
+            if standing * CROWD <= sum(page.peak_voices for page in story.pages):
+                story.status = "retracted"
+        elif story.status == "retracted" and story.confident_at == edit.at:
+            story.status = "active"
+
+    def _end(self, story: Story) -> None:
+        if story.status == "active":
+            story.status = "ended"
+        self._close(story)
+        for page in story.pages:
+            del self._story_of[page]
+            self._drop(page)
+
+    def _close(self, story: Story) -> None:
+        """Describe a story now, because after a merge its pages go on changing."""
+        del self._running[story.id]
+        self._changed.pop(story.id, None)
+        self._closed.append(describe(story, self._input_start))
+
+    def _drop(self, page: FollowedPage) -> None:
+        del self.pages[page.latest.page]
+        self._ties.forget(page)

@@ -1,0 +1,32 @@
+"""A story's category, from the words in its titles and comments."""
+
+from collections.abc import Mapping
+
+from wikiquake.events import Category
+from wikiquake.signals.words import read_wording
+
+Votes = dict[Category, float]
+
+_TITLE_VOTE = 3.0
+# "(actor)" says who someone is, not what happened to them.
+_QUALIFIER_VOTE = 1.5
+# Words of sport and entertainment are the commonest, and turn up in other stories too.
+_COMMENT_VOTES: Mapping[Category, float] = {"biography": 2.0, "other": 0.5}
+
+
+def title_votes(title: str) -> Votes:
+    subject, _, qualifier = title.partition(" (")
+    votes: Votes = dict.fromkeys(read_wording(qualifier).categories, _QUALIFIER_VOTE)
+    votes.update(dict.fromkeys(read_wording(subject).categories, _TITLE_VOTE))
+    return votes
+
+
+def add_comment_votes(votes: Votes, categories: tuple[Category, ...]) -> None:
+    """Each further comment counts for less, so that one busy section does not drown the title."""
+    for category in categories:
+        so_far = votes.get(category, 0.0)
+        votes[category] = so_far + _COMMENT_VOTES.get(category, 1.0) / (1 + so_far / _TITLE_VOTE)
+
+
+def winner(votes: Votes) -> Category | None:
+    return max(votes, key=votes.__getitem__, default=None)

@@ -1,2 +1,0 @@
-def revert_pattern() -> str:
-    return r"(?i)revert|undid|\brvv?\b"

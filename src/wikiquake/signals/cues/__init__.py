@@ -1,0 +1,71 @@
+"""Wording that hints at what an edit or a page is about: one TOML file a language, beside this module.
+
+The methods work without any of it. `en.toml` explains the keys.
+"""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any, get_args
+
+from wikiquake.events import Category
+
+# MediaWiki's undo and rollback summaries link to the undone editor's contributions and talk page in every
+# language, as in "[[Special:Contributions/A|A]] ([[User talk:A|talk]])".
+_UNDO_SUMMARY = r"/[^\[\]|]+\|[^\[\]]+\]\] ?[(（]\[\[[^\[\]|:]+:[^\[\]|]+\|"
+_YEAR_OR_DECADE = r"^[0-9]{4}(?:s|年|년)?$"
+# A Unicode word boundary would take the regex engine off its fast path.
+_BOUNDARY = r"(?-u:\b)"
+
+
+@cache
+def _languages() -> list[dict[str, Any]]:
+    paths = sorted((path for path in files(__name__).iterdir() if path.name.endswith(".toml")), key=str)
+    return [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
+
+
+def _patterns(key: str) -> str:
+    return f"(?i:{'|'.join(pattern for cues in _languages() for pattern in cues.get(key, []))})"
+
+
+def _phrases(key: str) -> list[str]:
+    listed = (phrase.strip() for cues in _languages() for phrase in cues.get(key, "").split(","))
+    return [phrase for phrase in listed if phrase]
+
+
+def revert_pattern() -> str:
+    """Matches a comment that announces a revert."""
+    return f"{_UNDO_SUMMARY}|{_patterns('revert')}"
+
+
+def standing_list_pattern() -> str:
+    """Matches the title of a page that gathers unrelated happenings."""
+    return f"{_YEAR_OR_DECADE}|{_patterns('standing_list')}"
+
+
+def list_pattern() -> str:
+    return _patterns("list")
+
+
+@cache
+def phrase_pattern(key: str) -> str:
+    """Matches any of a key's phrases as whole words; a phrase that ends in `*` may go on."""
+
+    def bounded(phrase: str) -> str:
+        before, after = (_BOUNDARY if edge.isascii() and edge.isalnum() else "" for edge in (phrase[0], phrase[-1]))
+        return before + re.escape(phrase.rstrip("*")).replace("\\ ", " ") + after
+
+    return f"(?i:{'|'.join(map(bounded, _phrases(key)))})"
+
+
+@cache
+def category_words() -> dict[str, Category]:
+    return {word: category for category in get_args(Category) for word in _phrases(category)}
+
+
+@cache
+def common_words() -> frozenset[str]:
+    """Words that say what kind of thing a page is, or nothing, rather than which one."""
+    phrases = (phrase for key in ("filler", "happening", "news_section") for phrase in _phrases(key))
+    return frozenset(word for phrase in phrases for word in phrase.split()).union(category_words())

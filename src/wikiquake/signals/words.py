@@ -1,0 +1,56 @@
+"""What the words of a title or a comment name, and which category they point to."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from wikiquake.events import Category
+from wikiquake.signals.cues import category_words, common_words
+
+# Five letters make "Syria" and "Syrian" one name, in most languages, without a stemmer.
+_STEM_LETTERS = 5
+_MIN_NAME_LETTERS = 3
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_YEAR = re.compile(r"(?<![0-9])[12][0-9]{3}(?![0-9])")
+_SECTION = re.compile(r"/\* ?([^*]+?) ?\*/")
+# Links to other namespaces and addresses name tools and sources, not subjects.
+_NOT_PROSE = re.compile(r"\[\[:?[^\[\]|:]+:[^ ][^\[\]]*\]\]|https?://\S+")
+_CACHED = 50_000
+
+
+class Wording(NamedTuple):
+    names: frozenset[str]
+    common: frozenset[str]
+    categories: tuple[Category, ...]
+
+
+@lru_cache(maxsize=_CACHED)
+def _classify(word: str) -> tuple[str | None, Category | None]:
+    """A word's stem if it may be a name, and its category."""
+    singular = word.removesuffix("s")
+    is_name = len(word) >= _MIN_NAME_LETTERS and common_words().isdisjoint((word, singular))
+    return word[:_STEM_LETTERS] if is_name else None, category_words().get(word) or category_words().get(singular)
+
+
+@lru_cache(maxsize=_CACHED)
+def read_wording(text: str) -> Wording:
+    names, common, categories = [], [], []
+    for word in _WORD.findall(_NOT_PROSE.sub(" ", text).lower()):
+        stem, category = _classify(word)
+        if stem:
+            names.append(stem)
+        else:
+            common.append(word)
+        if category and category not in categories:
+            categories.append(category)
+    return Wording(frozenset(names), frozenset(common), tuple(categories))
+
+
+def years(title: str) -> frozenset[str]:
+    return frozenset(_YEAR.findall(title))
+
+
+def section(comment: str | None) -> str | None:
+    """The name of the section that an edit changed. MediaWiki calls the lead "top"."""
+    found = _SECTION.search(comment or "")
+    return found[1] if found and found[1] != "top" else None
