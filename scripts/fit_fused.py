@@ -30,10 +30,10 @@ from wikiquake.sources import load_edits
 AGAINST = {
     *("busy_editors", "edits_per_editor", "reverts", "editors_backstage", "other_year_in_title", "list"),
     *("chores", "tool_editors", "crowding"),
-    *("siblings", "different_years", "different_categories", "two_deaths"),
+    *("different_years", "different_categories"),
 }
 PAGE_PENALTY = 0.004
-PAIR_PENALTY = 0.0005
+PAIR_PENALTY = 0.001
 # `crowding` carries the model from a sample to the full stream, so it is hardly shrunk.
 PENALTY_SCALE = {"crowding": 0.05}
 # Thinned copies of each capture teach the model how the sampling rate changes what a count means.
@@ -121,9 +121,13 @@ def fit_pairs(captures: list[Capture], pages: Logistic) -> Logistic:
         ]
         for (one, label), (other, other_label) in itertools.combinations(judged, 2):
             features = pair_features(one, other)
-            if (features.shared_focus or features.shared_names or features.mentioned) and (
-                label.story or other_label.story
-            ):
+            if (
+                features.shared_focus
+                or features.shared_focus_of_siblings
+                or features.name_overlap
+                or features.same_opening
+                or features.mentioned
+            ) and (label.story or other_label.story):
                 rows.append([float(value) for value in features])
                 truth.append(label.story == other_label.story)
     features = pl.DataFrame(rows, schema=list(PairFeatures._fields), orient="row")

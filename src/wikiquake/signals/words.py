@@ -11,6 +11,7 @@ from wikiquake.signals.cues import category_words, common_words
 _STEM_LETTERS = 5
 _MIN_NAME_LETTERS = 3
 _WORD = re.compile(r"[^\W\d_]{2,}")
+_WORD_OR_NUMBER = re.compile(r"\w+")
 _YEAR = re.compile(r"(?<![0-9])[12][0-9]{3}(?![0-9])")
 _SECTION = re.compile(r"/\* ?([^*]+?) ?\*/")
 # Links to other namespaces and addresses name tools and sources, not subjects.
@@ -44,6 +45,11 @@ def read_wording(text: str) -> Wording:
         if category and category not in categories:
             categories.append(category)
     return Wording(frozenset(names), frozenset(common), tuple(categories))
+
+
+def subject_words(title: str) -> list[str]:
+    """A title's words and numbers, without the qualifier in brackets."""
+    return _WORD_OR_NUMBER.findall(title.partition(" (")[0].lower())
 
 
 def years(title: str) -> frozenset[str]:

@@ -22,7 +22,7 @@ FOLLOWING_CONFIDENCE = 0.3
 class Fused:
     """`min_confidence` is how sure one of a story's pages must make us before the story is reported."""
 
-    min_confidence: float = 0.78
+    min_confidence: float = 0.8
 
     def __post_init__(self) -> None:
         if not FOLLOWING_CONFIDENCE <= self.min_confidence < 1:

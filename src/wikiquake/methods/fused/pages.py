@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wikiquake.signals.categories import Votes, add_comment_votes, title_votes
-from wikiquake.signals.words import Wording, read_wording, section, years
+from wikiquake.signals.words import Wording, read_wording, section, subject_words, years
 
 # Someone on more than about 25 pages in a window ties none of them together.
 MIN_TYING_FOCUS = 0.2
+# The parts of one election or championship have titles that begin alike.
+_OPENING_WORDS = 4
 _MAX_MENTIONS = 100
 _MAX_SECTIONS = 100
 
@@ -60,6 +62,8 @@ class FollowedPage:
     warm_at: int
     wording: Wording = field(init=False)
     years: frozenset[str] = field(init=False)
+    subject: str = field(init=False)
+    opening: str | None = field(init=False)
     votes: Votes = field(init=False)
     item: str | None = None
     created: bool = False
@@ -78,6 +82,9 @@ class FollowedPage:
     def __post_init__(self) -> None:
         title = self.latest.title
         self.wording, self.years, self.votes = read_wording(title), years(title), title_votes(title)
+        words = subject_words(title)
+        self.subject = " ".join(words)
+        self.opening = " ".join(words[:_OPENING_WORDS]) if len(words) >= _OPENING_WORDS else None
 
     def absorb(self, edit: Sighting, now: int) -> frozenset[str]:
         """Count an edit, and return the names that its comment is the first to mention."""

@@ -13,7 +13,7 @@ from wikiquake.methods.fused.ties import Ties
 from wikiquake.signals.words import section
 from wikiquake.wikis import diff_url
 
-JOINING_TIE = 0.5
+JOINING_TIE = 0.55
 MERGING_TIE = 0.6
 _MAX_PAGES = 200
 _MAX_AGE = 14 * DAY
@@ -22,8 +22,9 @@ _MIN_FOCUSED = 1.0
 
 BREAKING_CONFIDENCE = 0.95
 _MIN_BREAKING_EDITORS = 6
-# The bar rises with the root of a wiki's traffic, to about 25 editors on the full English stream.
-BREAKING_VISITS_DIVISOR = 12
+# The bar rises with a wiki's traffic, to about 25 editors on the full English stream.
+_BREAKING_VISITS = 700
+_BREAKING_EXPONENT = 2 / 3
 
 _DEVELOPMENT_EDITORS = 4
 _DEVELOPMENT_GAP = 3 * HOUR
@@ -188,7 +189,7 @@ class Stories:
             return
         editors = sum(page.latest.voices * page.confidence for page in story.pages if page.warm_at > edit.at - WINDOW)
         visits = max(page.latest.wiki_visits for page in story.pages)
-        if editors >= max(_MIN_BREAKING_EDITORS, math.sqrt(visits) / BREAKING_VISITS_DIVISOR):
+        if editors >= max(_MIN_BREAKING_EDITORS, (visits / _BREAKING_VISITS) ** _BREAKING_EXPONENT):
             story.level = "breaking"
 
     def _consider_retraction(self, story: Story, edit: Sighting) -> None:

@@ -11,6 +11,7 @@ from wikiquake.signals.categories import winner
 
 MIN_TIE = 0.3
 _QUICK_SECONDS = 1800
+_TYPICAL_EDITORS = 4
 # A name on more pages than this is a common word that the cues lack.
 _MAX_PAGES_A_KEY = 12
 _SAME_TOPIC = Tie(1.0, "language")
@@ -20,14 +21,14 @@ Key = tuple[str, int | str]
 
 class PairFeatures(NamedTuple):
     shared_focus: float
+    shared_focus_of_siblings: float
     quick_succession: float
-    shared_names: float
     name_overlap: float
+    name_within_name: float
+    same_opening: float
     mentioned: float
-    siblings: float
     different_years: float
     different_categories: float
-    two_deaths: float
 
 
 def pair_features(one: FollowedPage, other: FollowedPage) -> PairFeatures:
@@ -35,25 +36,37 @@ def pair_features(one: FollowedPage, other: FollowedPage) -> PairFeatures:
     names, other_names = one.wording.names, other.wording.names
     shared = len(names & other_names)
     fewer = min(len(names), len(other_names))
+    # Busy pages share some editors whatever they are about.
+    by_chance = (_TYPICAL_EDITORS**2 / (len(one.editors) * len(other.editors))) ** 0.25
+    within = _within(one, other) or _within(other, one)
+    same_opening = one.opening is not None and one.opening == other.opening
+    shared_focus = math.log1p(math.fsum(min(here[0], there[0]) for here, there in visits) * by_chance)
     category, other_category = winner(one.votes), winner(other.votes)
+    # People who follow a field edit two elections, two teams' seasons or two obituaries in a row.
+    alike = bool(one.years and other.years) or category == other_category == "biography"
+    siblings = alike and shared < fewer and not (within or same_opening)
     return PairFeatures(
-        shared_focus=math.log1p(math.fsum(min(here[0], there[0]) for here, there in visits)),
-        quick_succession=any(abs(here[1] - there[1]) <= _QUICK_SECONDS for here, there in visits),
-        shared_names=min(shared, 2),
-        name_overlap=shared / fewer if shared else 0.0,
+        shared_focus=0.0 if siblings else shared_focus,
+        shared_focus_of_siblings=shared_focus if siblings else 0.0,
+        quick_succession=not siblings and any(abs(here[1] - there[1]) <= _QUICK_SECONDS for here, there in visits),
+        name_overlap=shared / max(fewer, 2),
+        name_within_name=within,
+        same_opening=same_opening,
         mentioned=max(_mentioned(one, other), _mentioned(other, one)),
-        # The same kind of thing under other names: two elections, two teams' seasons, two editions of a show.
-        siblings=shared < fewer and not one.wording.common.isdisjoint(other.wording.common),
         different_years=bool(one.years and other.years) and one.years.isdisjoint(other.years),
         different_categories=bool(category and other_category) and category != other_category,
-        two_deaths=category == other_category == "biography" and not shared,
     )
+
+
+def _within(part: FollowedPage, whole: FollowedPage) -> bool:
+    """Whether one title, less its qualifier, stands in the other."""
+    return f" {part.subject} " in f" {whole.subject} "
 
 
 def _mentioned(speaker: FollowedPage, subject: FollowedPage) -> float:
     """How much of the subject's name is in the speaker's comments. One word alone is often chance."""
     names = subject.wording.names
-    return len(names & speaker.mentions) / max(len(names), 2)
+    return (len(names & speaker.mentions) / max(len(names), 1.5)) ** 2
 
 
 def _same_topic(one: FollowedPage, other: FollowedPage) -> bool:
@@ -96,6 +109,8 @@ class Ties:
         yield from (("editor", editor) for editor in editors)
         yield from (("mention", name) for name in mentions)
         yield "topic", page.latest.title
+        if page.opening:
+            yield "opening", page.opening
         if page.item:
             yield "topic", page.item
 
@@ -133,5 +148,6 @@ class Ties:
 
     def _weigh(self, features: PairFeatures) -> Tie:
         log_odds = self._bias + sum(map(mul, self._weights, features))
-        kind = "coedit" if features.shared_focus else "title" if features.shared_names else "mention"
+        by_editors = features.shared_focus or features.shared_focus_of_siblings
+        kind = "coedit" if by_editors else "title" if features.name_overlap or features.same_opening else "mention"
         return Tie(1 / (1 + math.exp(-log_odds)), kind)
