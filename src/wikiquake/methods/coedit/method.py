@@ -1,0 +1,106 @@
+"""The method's parameters, and the tracker that runs it at the end of each slot."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from wikiquake.events import Event, Status
+from wikiquake.methods.causal import Tracker
+from wikiquake.methods.coedit.densest import densest_subgraph
+from wikiquake.methods.coedit.graph import CoeditGraph
+from wikiquake.methods.coedit.report import report
+from wikiquake.methods.coedit.slot import SLOT_COLUMNS, Slot
+from wikiquake.methods.freire import editor_key, fill_defaults, is_article_edit, require_at_least
+from wikiquake.signals.editors import EditorKind
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coedit:
+    """The parameters of `coedit`. None takes the corrected or the published default; see docs/freire.md."""
+
+    as_published: bool = False
+    slot_hours: float = 24
+    events_per_slot: int | None = None
+    peeling_passes: int = 1
+    min_page_editors: int | None = None
+    # 0 is no limit.
+    max_editor_pages: int | None = None
+    weight_by_focus: bool | None = None
+    split_components: bool | None = None
+    ignore_reverts: bool | None = None
+    ignore_bots: bool | None = None
+    merge_ipv6: bool | None = None
+
+    def __post_init__(self) -> None:
+        fill_defaults(
+            self,
+            self.as_published,
+            # The paper found 168 events in 17 days.
+            events_per_slot=(10, 20),
+            min_page_editors=(1, 3),
+            # An editor of more pages is sweeping or patrolling, and would tie unrelated stories together.
+            max_editor_pages=(0, 30),
+            weight_by_focus=(False, True),
+            split_components=(False, True),
+            ignore_reverts=(False, True),
+            ignore_bots=(False, True),
+            merge_ipv6=(False, True),
+        )
+        require_at_least(self, whole=True, events_per_slot=1, peeling_passes=1, min_page_editors=1, max_editor_pages=0)
+        require_at_least(self, whole=False, slot_hours=0.01)
+
+    def tracker(self) -> Tracker:
+        return CoeditTracker(self)
+
+
+@dataclass
+class CoeditTracker:
+    coedit: Coedit
+    # The end of the earliest slot that is not yet reported.
+    slot_end: int | None = None
+
+    @property
+    def lookback(self) -> int:
+        """The length of a slot: its edits wait in `recent`."""
+        return round(self.coedit.slot_hours * 3600)
+
+    def advance(self, recent: pl.DataFrame, first_new: int, now: int) -> list[Event]:
+        events: list[Event] = []
+        while first_new < recent.height or self.slot_end is not None:
+            if self.slot_end is None:
+                self.slot_end = (recent["at"][first_new] // self.lookback + 1) * self.lookback
+            if now < self.slot_end:
+                break
+            events += self._slot_events(recent, self.slot_end, "ended")
+            first_new, self.slot_end = recent["at"].search_sorted(self.slot_end, side="left"), None
+        return events
+
+    def finish(self, recent: pl.DataFrame, now: int) -> list[Event]:
+        return [] if self.slot_end is None else list(self._slot_events(recent, self.slot_end, "active"))
+
+    def _slot_events(self, recent: pl.DataFrame, end: int, status: Status) -> Iterator[Event]:
+        coedit = self.coedit
+        first, stop = (recent["at"].search_sorted(time, side="left") for time in (end - self.lookback, end))
+        survives = ~pl.col("revert") & (pl.col("reverted_at") >= end)
+        edits = (
+            recent[first:stop]
+            .lazy()
+            # Nothing says that two hidden editors are one.
+            .filter(is_article_edit(coedit.ignore_bots), pl.col("kind") != EditorKind.HIDDEN)
+            .select(*SLOT_COLUMNS, editor_key(coedit.merge_ipv6), counts=survives | (not coedit.ignore_reverts))
+            .collect(engine="in-memory")
+        )
+        for of_wiki in edits.partition_by("wiki", maintain_order=True):
+            slot = Slot(of_wiki)
+            graph = slot.graph(coedit.min_page_editors, coedit.max_editor_pages, coedit.weight_by_focus)
+            for subgraph in islice(self._dense_subgraphs(graph), coedit.events_per_slot):
+                yield report(slot, subgraph, end, status)
+
+    def _dense_subgraphs(self, graph: CoeditGraph) -> Iterator[CoeditGraph]:
+        """Take out the densest subgraph again and again."""
+        while len(graph):
+            densest = densest_subgraph(graph, self.coedit.peeling_passes)
+            yield from densest.components() if self.coedit.split_components else [densest]
+            graph = graph.without(densest.pages)
