@@ -1,0 +1,15 @@
+"""Events as JSON Lines, exactly as they are."""
+
+import re
+
+import msgspec
+
+from wikiquake.detection import Detection
+from wikiquake.outputs.untrusted import HIDDEN_CONTROLS
+
+_CONTROL = re.compile(f"[{HIDDEN_CONTROLS}]")
+
+
+def render(detection: Detection) -> bytes:
+    lines = msgspec.json.Encoder().encode_lines(detection.events).decode()
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", lines).encode()

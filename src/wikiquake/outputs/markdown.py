@@ -1,0 +1,55 @@
+"""Events as a Markdown briefing, with every page and development linked."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from wikiquake.detection import Detection
+from wikiquake.events import Event
+from wikiquake.outputs.untrusted import link_target, plain
+from wikiquake.outputs.wording import SIMULATED, facts, overview, period, when, wiki_tag
+
+# Inline syntax and HTML, GitHub's tables, mathematics, mentions and bare links, and what starts a list or a rule.
+_SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~$@{}!]|:(?=//)|\.(?<=www\.)")
+_BLOCK_START = re.compile(r"^(\d*)([-+.)])")
+
+
+def render(detection: Detection) -> bytes:
+    blocks = ["# Events", _phrases(overview(detection))]
+    if detection.manifest.simulated:
+        blocks.insert(1, f"**{SIMULATED}**")
+    for rank, event in enumerate(detection, 1):
+        blocks += _story(rank, event, detection)
+    return ("\n\n".join(blocks) + "\n").encode()
+
+
+def _story(rank: int, event: Event, detection: Detection) -> Iterator[str]:
+    yield f"## {rank}. {_text(event.title)}"
+    level = "**Breaking**" if event.level == "breaking" else "Notable"
+    yield f"{level} · {_phrases([*facts(event), *period(event)])}"
+    yield "| Page | Editors | Edits |\n|---|--:|--:|\n" + "\n".join(
+        f"| {_link(wiki_tag(page, detection) + page.title, page.url)} | {page.editors} | {page.edits} |"
+        for page in event.pages
+    )
+    if event.developments:
+        yield "Updates:"
+        yield "\n".join(
+            f"- {when(development.at, event)}: {_link(development.summary, development.diff_url)}"
+            + "".join(f" · {_link(source, source)}" for source in development.sources)
+            for development in event.developments
+        )
+    if event.evidence:
+        yield "Why:"
+        yield "\n".join("- " + _BLOCK_START.sub(r"\1\\\2", _text(reason)) for reason in event.evidence)
+
+
+def _text(text: str) -> str:
+    return _SYNTAX.sub(lambda match: "\\" + match[0], plain(text).strip())
+
+
+def _phrases(phrases: Iterable[str]) -> str:
+    return _text(" · ".join(phrases))
+
+
+def _link(text: str, url: str | None) -> str:
+    target = link_target(url)
+    return f"[{_text(text)}]({target})" if target else _text(text)
