@@ -1,12 +1,13 @@
 from dataclasses import asdict
 from itertools import combinations, pairwise
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import at, edit, table
 
-from wikiquake.edits import no_edits
+from wikiquake.edits import conform, no_edits
 from wikiquake.errors import InputError
 from wikiquake.methods import causal
 from wikiquake.methods.coedit import Coedit
@@ -182,3 +183,18 @@ def test_the_parameters_show_what_runs():
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(InputError, match=name):
         Coedit(**{name: value})
+
+
+def test_the_corrections_find_the_model_labelled_stories_of_real_captures(real_data):
+    verdicts, found = [], set()
+    for capture in sorted(real_data.glob("captures/*.csv.gz")):
+        edits = conform(pl.read_csv(capture, try_parse_dates=True, schema_overrides={"new": pl.Boolean}))
+        path = capture.with_name(capture.name.replace("csv.gz", "labels.tsv"))
+        labels = pl.read_csv(path, separator="\t", quote_char=None).rows_by_key("title", named=True, unique=True)
+        events = causal.run(Coedit().tracker(), [edits])
+        assert causal.run(Coedit().tracker(), edits.iter_slices(9973)) == events
+        leads = [labels.get(event.title, {"label": "no"}) for event in events if event.pages[0].wiki == "enwiki"]
+        verdicts += [lead["label"] == "event" for lead in leads if lead["label"] in ("event", "no")]
+        found |= {lead["story"] for lead in leads if lead["label"] == "event"}
+    assert sum(verdicts) / len(verdicts) >= 0.75
+    assert len(found) >= 30
