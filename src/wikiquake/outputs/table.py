@@ -1,4 +1,4 @@
-"""The ranked list for a terminal. It is laid out here because Rich's tables take seconds for a month of events.
+"""The ranked list for a terminal. It is laid out here because Rich's tables take ten times as long.
 
 Titles come last on their lines, so that right-to-left and wide scripts cannot disturb the columns.
 """

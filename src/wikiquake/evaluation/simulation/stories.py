@@ -45,10 +45,12 @@ def plant_stories(world: World, count: int, lists: Ints) -> pl.DataFrame:
     member, story = expand(np.zeros_like(crowds), crowds)
     half_lives = HOUR * rng.lognormal(0, 0.6, count) * (crowds / _FEWEST_EDITORS) ** 0.3
     delays = half_lives[story] * rng.pareto(2, len(story)) / (np.sqrt(2) - 1)
-    arrivals = starts[story] + (delays * (member > 0)).astype(np.int64) % (world.seconds - starts[story])
+    # The founders arrive before the period ends; others who come too late are dropped below.
+    founding = member < _FEWEST_EDITORS
+    delays = np.where(founding, delays % (world.seconds - starts[story]), delays) * (member > 0)
+    arrivals = starts[story] + delays.astype(np.int64)
     size = len(story)
     editors = np.where(world.chance(0.2, size), world.members(size, REGULARS), world.visitors(size, anonymous=0.4))
-    founding = member < _FEWEST_EDITORS
     homes = np.where(founding | (crowds[story] < _EDITORS_TO_SPAN_WIKIS), 0, world.homes(size))
 
     # Most begin at the lead page and some go on to the others, which is what ties the pages together.
@@ -77,7 +79,7 @@ def _spread(world: World, count: int) -> Floats:
 
 
 def _crowd_sizes(world: World, count: int) -> Ints:
-    """Each story's editors: the nth largest has about 1/n as many as the largest."""
+    """Each story's editors: a power law, from a handful to hundreds."""
     extra = np.minimum(_FEWEST_EDITORS / _spread(world, count) ** 0.85, _MOST_EDITORS) - _FEWEST_EDITORS
     room = world.edits / _EDITS_PER_STORY_EDITOR - count * _FEWEST_EDITORS
     sizes: Ints = _FEWEST_EDITORS + (extra * min(1, room / max(extra.sum(), 1))).astype(np.int64)
