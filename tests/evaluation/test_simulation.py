@@ -90,11 +90,18 @@ def test_a_day_has_a_hundred_stories_of_every_size_and_category(day):
     assert (stories["pages"] > 1).mean() > 0.6
 
 
-def test_a_story_is_a_decaying_burst_of_focused_editors_who_share_its_pages(day):
+def test_stories_decay(day):
+    time, began = pl.col("timestamp"), pl.col("timestamp").min().over("story")
+    # Later stories are cut off by the day's end, which would look like decay.
+    early = story_edits(day).filter(began < START + timedelta(hours=12))
+    hours = early.select((time - began).dt.total_hours()).to_series()
+    first, second, third = ((hours // 4 == stretch).sum() for stretch in range(3))
+    assert first > 2 * second > 2 * third > 0
+
+
+def test_a_story_has_focused_editors_who_share_its_pages(day):
     edits = story_edits(day)
     biggest = edits.filter(story=edits["story"].mode()[0])
-    elapsed = biggest["timestamp"] - biggest["timestamp"].min()
-    assert (elapsed < elapsed.max() / 3).sum() > 3 * (elapsed > elapsed.max() * 2 / 3).sum()
     editors = (
         biggest.group_by("user")
         .agg(pages=TITLE.n_unique(), edits=pl.len())

@@ -25,7 +25,8 @@ def test_a_story_shows_all_that_a_desk_needs(detection, event):
         "           10 editors  30 edits  Velmora",
         "            6 editors  20 edits  Velmora Fault",
         "   Updates 02:10  Aftershock",
-        "   Why     20 editors in 11 hours · 17 of them focused on this story",
+        "   Why     20 editors in 11 hours",
+        "           17 of them focused on this story",
     ]
 
 

@@ -13,7 +13,8 @@ from rich.console import Console
 from wikiquake.detection import Detection
 from wikiquake.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
-from wikiquake.outputs.wording import SIMULATED, counted, facts, overview, period, when, wiki_tag
+from wikiquake.outputs.wording import SIMULATED, facts, overview, period, when, wiki_tag
+from wikiquake.phrases import counted
 
 PAGES_SHOWN = 5
 DEVELOPMENTS_SHOWN = 3
@@ -71,11 +72,11 @@ def _story(rank: str, event: Event, detection: Detection, screen: Screen) -> Ite
         yield margin + screen.paint(line, _CYAN)
 
     width -= _LABEL_WIDTH
-    sections = {
+    sections: dict[str, Iterable[str]] = {
         "When": _fill(period(event), width),
         "Pages": _pages(event, detection, screen, width),
         "Updates": _developments(event, screen, width),
-        "Why": _fill(event.evidence, width),
+        "Why": (line for reason in event.evidence for line in _wrap(reason, width)),
     }
     for label, lines in sections.items():
         yield from _hang(margin + screen.paint(label.ljust(_LABEL_WIDTH), _DIM), len(rank) + _LABEL_WIDTH, lines)

@@ -4,13 +4,10 @@ from datetime import datetime
 
 from wikiquake.detection import Detection
 from wikiquake.events import Event, Page
+from wikiquake.phrases import counted
 
 SIMULATED = "Simulated wiki: these pages and stories are invented."
 _WIKIS_NAMED = 3
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def overview(detection: Detection) -> list[str]:

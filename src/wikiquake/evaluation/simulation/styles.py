@@ -29,7 +29,8 @@ def _news(wordings: str, sections: str) -> Style:
 
 STYLES = {
     "routine": Style(
-        "||||ce|typo|grammar|update|fixed link|added a reference|copy edit for clarity|linked [[{name}]]|expanded the lead a little|"
+        "||||ce|typo|grammar|update|fixed link|added a reference|"
+        "copy edit for clarity|linked [[{name}]]|expanded the lead a little|"
         "removed a claim that the cited source does not support|filled in bare references and archived two dead links|"
         "the spelling now follows the main article, [[{name}]], and the rest of this page|"
         "moved the paragraph on [[{name}]] up, trimmed the repetition and put the remaining material in order of date|"
