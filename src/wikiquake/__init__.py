@@ -1,1 +1,51 @@
-"""Find real-world events in Wikipedia's edits."""
+"""Find real-world events in Wikipedia's edits. Start with `detect`; docs/python.md is the guide."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from wikiquake.errors import InputError, SkippedRowsWarning
+from wikiquake.version import __version__
+
+if TYPE_CHECKING:
+    from wikiquake.api import detect, read_edits
+    from wikiquake.detection import Detection, Manifest
+    from wikiquake.evaluation.simulation import Simulation, simulate
+    from wikiquake.events import Development, Edge, Event, Page
+    from wikiquake.outputs import write_events
+
+__all__ = [
+    "Detection",
+    "Development",
+    "Edge",
+    "Event",
+    "InputError",
+    "Manifest",
+    "Page",
+    "Simulation",
+    "SkippedRowsWarning",
+    "__version__",
+    "detect",
+    "read_edits",
+    "simulate",
+    "write_events",
+]
+
+# Loaded on first use, so that `wikiquake --help` does not wait for Polars.
+_HOMES = {
+    **dict.fromkeys(("detect", "read_edits"), "api"),
+    **dict.fromkeys(("Detection", "Manifest"), "detection"),
+    **dict.fromkeys(("Simulation", "simulate"), "evaluation.simulation"),
+    **dict.fromkeys(("Development", "Edge", "Event", "Page"), "events"),
+    "write_events": "outputs",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

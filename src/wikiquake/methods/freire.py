@@ -33,7 +33,3 @@ def is_article_edit(ignore_bots: bool | None) -> pl.Expr:
 def editor_key(merge_ipv6: bool | None) -> pl.Expr:
     """The marks' `editor`, or the paper's: every name and address by itself."""
     return pl.col("editor") if merge_ipv6 else pl.col("user").hash().alias("editor")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

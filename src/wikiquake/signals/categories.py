@@ -1,12 +1,14 @@
 """A story's category, from the words in its titles and comments."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice
 
 from wikiquake.events import Category
 from wikiquake.signals.words import read_wording
 
 Votes = dict[Category, float]
 
+_TITLES_READ = 20
 _TITLE_VOTE = 3.0
 # "(actor)" says who someone is, not what happened to them.
 _QUALIFIER_VOTE = 1.5
@@ -30,3 +32,16 @@ def add_comment_votes(votes: Votes, categories: tuple[Category, ...]) -> None:
 
 def winner(votes: Votes) -> Category | None:
     return max(votes, key=votes.__getitem__, default=None)
+
+
+def category_of_pages(pages: Iterable[Votes]) -> Category | None:
+    """The lead page comes first and counts most."""
+    total: Votes = {}
+    for rank, votes in enumerate(pages, 1):
+        for category, vote in votes.items():
+            total[category] = total.get(category, 0.0) + vote / rank
+    return winner(total)
+
+
+def category_of_titles(titles: Iterable[str]) -> Category | None:
+    return category_of_pages(map(title_votes, islice(titles, _TITLES_READ)))

@@ -16,7 +16,7 @@ class EditorKind(IntEnum):
 
 # Bot policies ask for "bot" in the name, and some bots leave their edits unflagged so that people see them.
 # A plain lower-case ending counts too, except in the surnames and words that end that way.
-_BOT_NAME = r"(?:Bot|BOT)(?:$|[^a-zA-Z]|[A-Z][a-z])|[a-z]Bot[A-Z]|bot(?:$|[ _\-.\d])|(?:^|[ _\-])[Бб]от$|Бот"
+_BOT_NAME = r"(?:Bot|BOT)(?:$|[^a-zA-Z]|[A-Z][a-z])|[a-z]Bot[A-Z]|bot(?:$|[ _\-.\d])|(?:^|[ _\-])бот$|Бот$"
 _NOT_A_BOT = r"(?i)(?:tal|ab|ca|cha|sa|tur|ja|ra|ri|bar)bot(?:$|[ _\-.\d])"
 _IPV4 = r"^\d{1,3}\.\d{1,3}\.\d{1,3}\.(?:\d{1,3}|xxx)$"
 _IPV6 = r"^[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){2,7}$"

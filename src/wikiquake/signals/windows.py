@@ -20,22 +20,13 @@ class Timeline:
     def __init__(self, keys: Keys, at: Ints) -> None:
         self.order = group_order(keys)
         self.at = at[self.order]
-        self.starts = group_starts(keys[self.order])
-        self.group = np.cumsum(self.starts) - 1
         self.positions = np.arange(len(keys))
-        self._base = self.group << _TIME_BITS
+        self._base = np.cumsum(group_starts(keys[self.order])) << _TIME_BITS
         self._clock = self._base + self.at
 
     def reaching(self, times: Ints) -> Ints:
         """For each row, the position of its group's first row at or after a time, else the group's end."""
         return np.searchsorted(self._clock, self._base + np.minimum(times, _LATEST))
-
-    def positions_of(self, following: Ints) -> Ints:
-        """Translate each row's pointer to another row into positions; -1 points past the end."""
-        position = np.empty(len(self.order) + 1, dtype=np.int64)
-        position[self.order] = self.positions
-        position[-1] = len(self.order)
-        return position[following[self.order]]
 
     def count(self, chosen: Mask, ends: Ints) -> Ints:
         """At each position, how many chosen rows have begun and not ended."""
@@ -45,11 +36,24 @@ class Timeline:
         """At each position, the sum of the values of the rows that have begun and not ended."""
         return np.cumsum(values - np.bincount(ends, values, minlength=len(ends) + 1)[:-1])
 
-    def restore(self, values: NDArray[np.number]) -> NDArray[np.int32]:
-        """Counts by position, back in the order of the rows."""
-        restored = np.empty(len(values), dtype=np.int32)
-        restored[self.order] = values
-        return restored
+
+class Visits:
+    """Counts the distinct (page, editor) pairs in the trailing window of each row's group.
+
+    An edit stands for its pair until the row that `repeat` points to takes over, or it leaves the window.
+    """
+
+    def __init__(self, keys: Keys, at: Ints, repeat: Ints, window: int) -> None:
+        self._timeline = timeline = Timeline(keys, at)
+        # One extra position, past the end, for the -1 of a pair that is never repeated.
+        self._position = np.full(len(keys) + 1, len(keys), dtype=np.int32)
+        self._position[timeline.order] = timeline.positions
+        self._ends = np.minimum(timeline.reaching(timeline.at + window), self._position[repeat[timeline.order]])
+
+    def count(self, chosen: Mask) -> NDArray[np.int32]:
+        """For each row, the pairs whose latest edit is a chosen one."""
+        counts = self._timeline.count(chosen[self._timeline.order], self._ends)
+        return counts.astype(np.int32)[self._position[:-1]]
 
 
 def next_equal(keys: Keys) -> Ints:

@@ -21,8 +21,8 @@ _CACHED = 50_000
 
 class Wording(NamedTuple):
     names: frozenset[str]
-    common: frozenset[str]
     categories: tuple[Category, ...]
+    section: str | None
 
 
 @lru_cache(maxsize=_CACHED)
@@ -35,16 +35,14 @@ def _classify(word: str) -> tuple[str | None, Category | None]:
 
 @lru_cache(maxsize=_CACHED)
 def read_wording(text: str) -> Wording:
-    names, common, categories = [], [], []
+    names, categories = [], []
     for word in _WORD.findall(_NOT_PROSE.sub(" ", text).lower()):
         stem, category = _classify(word)
         if stem:
             names.append(stem)
-        else:
-            common.append(word)
         if category and category not in categories:
             categories.append(category)
-    return Wording(frozenset(names), frozenset(common), tuple(categories))
+    return Wording(frozenset(names), tuple(categories), section(text))
 
 
 def subject_words(title: str) -> list[str]:

@@ -6,7 +6,7 @@ from wikiquake.arrays import Ints
 from wikiquake.events import Edge, Event, Page, Status, event_id, moment
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.slot import Slot
-from wikiquake.methods.freire import counted
+from wikiquake.phrases import counted
 from wikiquake.wikis import page_url
 
 METHOD = "coedit"

@@ -65,7 +65,13 @@ class FusedTracker:
         edits = evidence.edits.with_columns(
             log_odds=pl.Series(self._model.page.log_odds(evidence.features))
         ).with_columns(
-            warm=pl.col("row").is_not_null() & IS_CROWDED & ~pl.col("revert") & (pl.col("log_odds") >= floor)
+            warm=pl.all_horizontal(
+                pl.col("row").is_not_null(),
+                IS_CROWDED,
+                ~pl.col("revert"),
+                pl.col("devoted") > 0,
+                pl.col("log_odds") >= floor,
+            )
         )
         pages = pl.concat([edits.filter("warm")["page"], pl.Series(followed, dtype=pl.UInt64)])
         edits = edits.filter(pl.col("page").is_in(pages.implode())).with_columns(

@@ -1,16 +1,16 @@
 """What surrounded each edit when it was made: the page's crowd, and what else its editor was doing."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from wikiquake.arrays import Ints, Mask, mix
-from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.arrays import mix
 from wikiquake.events import moment
 from wikiquake.signals.cues import phrase_pattern
-from wikiquake.signals.windows import Timeline, next_equal
+from wikiquake.signals.windows import Visits, next_equal
 
 HOUR = 3600
 WINDOW = 36 * HOUR
@@ -64,54 +64,33 @@ def current_years(at: int) -> tuple[str, int]:
 
 def add_context(earlier: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:
     """Complete `fresh`, which has its titles described, from the `earlier` edits that have their context."""
-    columns = ["at", "page", "editor", "topic", "namespace", "dated", "happening", "person"]
+    columns = ["at", "page", "editor", "topic", "wiki", "article", "person", "dated", "happening"]
     both = pl.concat([earlier.select(columns), fresh.select(columns)])
-    at, page, editor = (both[name].to_numpy() for name in ("at", "page", "editor"))
-    old = earlier.height
-
-    repeat = next_equal(mix(page, editor))
-    person = both["person"].to_numpy()
-    crowd = _distinct(Timeline(page, at), repeat, person)
-    arrival = person.copy()
-    arrival[repeat[(repeat >= 0) & (at[repeat] - at < WINDOW)]] = False
-    elsewhere = np.zeros(both.height, dtype=np.int32)
-    wikis = pl.concat([earlier["wiki"], fresh["wiki"]])
-    if (wikis != wikis[0]).any():
-        elsewhere = _editors_elsewhere(both, wikis, at)
-    crowd[:old] = earlier["crowd"].to_numpy()
-
-    by_editor = Timeline(editor, at)
-    ends = _visit_ends(by_editor, repeat)
-    article = (both["namespace"] == ARTICLE_NAMESPACE).to_numpy()
-    kinds = (
-        np.ones_like(article),
-        both["dated"].to_numpy(),
-        both["happening"].to_numpy(),
-        (crowd >= CROWD) & article,
-        ~article,
+    at, page, editor, article, person, dated, happening = (
+        both[name].to_numpy() for name in ("at", "page", "editor", "article", "person", "dated", "happening")
     )
-    others = (by_editor.restore(by_editor.count(kind[by_editor.order], ends)) - kind for kind in kinds)
-    computed = {
-        "crowd": crowd,
-        "elsewhere": elsewhere,
-        "arrival": arrival,
-        **dict(zip(EDITOR_CONTEXT, others, strict=True)),
-    }
+    old = earlier.height
+    repeat = next_equal(mix(page, editor))
+    # NumPy releases the interpreter's lock, so the two sorts run side by side.
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(Visits, editor, at, repeat, WINDOW)
+        crowd = Visits(page, at, repeat, WINDOW).count(person)
+        crowd[:old] = earlier["crowd"].to_numpy()
+        kinds = (np.ones_like(article), dated, happening, (crowd >= CROWD) & article, ~article)
+        by_editor = pending.result()
+        others = pool.map(lambda kind: by_editor.count(kind) - kind, kinds)
+        arrival = person & article
+        arrival[repeat[(repeat >= 0) & (at[repeat] - at < WINDOW)]] = False
+        computed = {"crowd": crowd, "elsewhere": _editors_elsewhere(both), "arrival": arrival}
+        computed.update(zip(EDITOR_CONTEXT, others, strict=True))
     return fresh.with_columns(pl.Series(name, values[old:]) for name, values in computed.items())
 
 
-def _visit_ends(timeline: Timeline, repeat: Ints) -> Ints:
-    """An edit stands for its editor's visit to a page until they edit it again or it leaves the window."""
-    return np.minimum(timeline.reaching(timeline.at + WINDOW), timeline.positions_of(repeat))
-
-
-def _distinct(timeline: Timeline, repeat: Ints, person: Mask) -> NDArray[np.int32]:
-    return timeline.restore(timeline.count(person[timeline.order], _visit_ends(timeline, repeat)))
-
-
-def _editors_elsewhere(edits: pl.DataFrame, wikis: pl.Series, at: Ints) -> NDArray[np.int32]:
+def _editors_elsewhere(edits: pl.DataFrame) -> NDArray[np.int32]:
     """How many more editors each edit's topic has in all languages than in its own."""
-    topic, editor, person = (edits[name].to_numpy() for name in ("topic", "editor", "person"))
-    here = mix(topic, wikis.hash(8).to_numpy())
-    everywhere, local = (_distinct(Timeline(key, at), next_equal(mix(key, editor)), person) for key in (topic, here))
+    if (edits["wiki"] == edits["wiki"][0]).all():
+        return np.zeros(edits.height, dtype=np.int32)
+    at, topic, editor, person = (edits[name].to_numpy() for name in ("at", "topic", "editor", "person"))
+    here = mix(topic, edits["wiki"].hash(8).to_numpy())
+    everywhere, local = (Visits(key, at, next_equal(mix(key, editor)), WINDOW).count(person) for key in (topic, here))
     return everywhere - local

@@ -13,7 +13,7 @@ from wikiquake.signals.windows import Timeline
 
 # Fractions are summed as whole thousandths, so that no total depends on where a chunk began.
 _UNIT = 1000
-_BUSY_PAGES = 10
+BUSY_PAGES = 10
 _SMALL_BYTES = 10
 _TOOL_LINK = r"\[\[:?[^\]|:]+:[^ ]"
 # A page with two editors counts when this many more edit it in other languages.
@@ -49,9 +49,10 @@ def gather_evidence(edits: pl.DataFrame, pulse: Pulse) -> Evidence:
     def editors_who(cue: str) -> Floats:
         return np.log1p(sums.editors_with(cues[cue].to_numpy()))
 
-    voices, hour_voices, half_day_voices = (sums.voices(span) for span in (WINDOW, HOUR, 12 * HOUR))
+    voices, hour_voices, half_day_voices = (sums.voices_until(pages.at + span) for span in (WINDOW, HOUR, 12 * HOUR))
     count, reverts = sums.over_edits(sums.everything), sums.over_edits(column("revert"))
     crowd = np.maximum(column("crowd"), 1, dtype=np.float64)
+    devoted = sums.voices_until(edits["busy_at"].to_numpy())
     focus = sums.over_voices(cues["focus"].to_numpy())
     features = {
         "editors": np.log(crowd),
@@ -59,7 +60,7 @@ def gather_evidence(edits: pl.DataFrame, pulse: Pulse) -> Evidence:
         "editors_this_hour": np.log1p(hour_voices),
         "major_editors": editors_who("major"),
         "editors_in_other_languages": np.log1p(column("elsewhere"), dtype=np.float64),
-        "busy_editors": sums.over_voices(column("other_pages") >= _BUSY_PAGES) / (voices + 1),
+        "busy_editors": (voices - devoted) / (voices + 1),
         "edits_per_editor": np.log(count / crowd),
         "reverts": reverts / count,
         "small_changes": sums.over_standing(cues["small"].to_numpy()) / (sums.over_standing(sums.everything) + 1),
@@ -84,6 +85,7 @@ def gather_evidence(edits: pl.DataFrame, pulse: Pulse) -> Evidence:
         "hour_voices": hour_voices,
         "half_day_voices": half_day_voices,
         "focused": focus,
+        "devoted": devoted,
         "window_reverts": reverts,
         "window_edits": count,
     }
@@ -124,7 +126,7 @@ class _WindowSums:
         self._pages = pages
         self.everything = np.ones(edits.height, dtype=np.bool_)
         self._expiry = pages.reaching(pages.at + WINDOW)
-        undone = np.maximum(pages.reaching(edits["reverted_at"].to_numpy()), pages.positions)
+        undone = self._from(edits["reverted_at"].to_numpy())
         self._standing = np.where(edits["revert"].to_numpy(), pages.positions, np.minimum(undone, self._expiry))
         visits = mix(edits["page"].to_numpy(), edits["editor"].to_numpy())
         self._by_visit = group_order(visits)
@@ -146,11 +148,15 @@ class _WindowSums:
     def over_standing(self, chosen: Mask) -> Ints:
         return self._pages.count(chosen, self._standing)
 
-    def over_voices(self, values: Floats | Mask) -> Floats:
+    def over_voices(self, values: Floats) -> Floats:
         return self._pages.total(np.rint(values * _UNIT), self._voice) / _UNIT
 
-    def voices(self, span: int) -> Ints:
-        return self._pages.count(self.everything, np.minimum(self._voice, self._pages.reaching(self._pages.at + span)))
+    def voices_until(self, times: Ints) -> Ints:
+        return self._pages.count(self.everything, np.minimum(self._voice, self._from(times)))
+
+    def _from(self, times: Ints) -> Ints:
+        """The first position, from each edit's own, at which a time has come."""
+        return np.maximum(self._pages.reaching(times), self._pages.positions)
 
     def editors_with(self, chosen: Mask) -> Ints:
         return self._pages.count(chosen, self._until_replaced(chosen))

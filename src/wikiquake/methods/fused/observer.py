@@ -6,21 +6,16 @@ import polars as pl
 
 from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.methods.fused.context import CONTEXT_SCHEMA, WINDOW, add_context, describe_titles
-from wikiquake.methods.fused.features import IS_CROWDED, Evidence, gather_evidence
+from wikiquake.methods.fused.features import BUSY_PAGES, IS_CROWDED, Evidence, gather_evidence
 from wikiquake.methods.fused.pulse import Pulse
 from wikiquake.signals.cues import standing_list_pattern
 from wikiquake.signals.editors import IS_HUMAN
+from wikiquake.signals.reverts import NEVER
 
-_IS_ARTICLE = pl.col("namespace") == ARTICLE_NAMESPACE
 _USED = (
-    *("at", "timestamp", "wiki", "namespace", "title", "page", "page_id", "item", "rev_id", "editor"),
+    *("at", "timestamp", "wiki", "title", "page", "page_id", "item", "rev_id", "editor"),
     *("minor", "new", "delta", "comment", "revert", "reverted_at"),
 )
-
-
-def _by_people_or_reverts(edits: pl.DataFrame) -> pl.DataFrame:
-    """A bot is never an editor here, but its reverts change what stands."""
-    return edits.select(*_USED, person=IS_HUMAN).filter(pl.col("person") | pl.col("revert"))
 
 
 class Observer:
@@ -31,25 +26,43 @@ class Observer:
 
     def observe(self, recent: pl.DataFrame, first_new: int, followed: Collection[int]) -> Evidence | None:
         """Evidence on each newly edited article that is crowded or `followed`; `row` is null on older edits."""
-        fresh = _by_people_or_reverts(recent.slice(first_new))
-        if fresh.is_empty():
+        if first_new == recent.height:
             return None
+        expired = recent["at"].search_sorted(recent["at"][first_new] - WINDOW, side="right")
+        recent = recent.select(*_USED, person=IS_HUMAN, article=pl.col("namespace") == ARTICLE_NAMESPACE)
+        context = self._context.tail(first_new - expired)
+        earlier, fresh = recent.slice(expired, context.height).hstack(context), recent.slice(first_new)
         fresh = fresh.hstack(describe_titles(fresh))
-        expired = recent["at"].search_sorted(fresh["at"][0] - WINDOW, side="right")
-        earlier = _by_people_or_reverts(recent.slice(expired, first_new - expired))
-        context = self._context.tail(earlier.height)
-        earlier = earlier.hstack(context)
+        window = earlier
         if fresh.height < earlier.height:
             related = (pl.col(key).is_in(fresh[key].implode()) for key in ("page", "editor", "topic"))
             earlier = earlier.filter(pl.any_horizontal(related))
         fresh = add_context(earlier, fresh)
         self._context = pl.concat([context, fresh.select(CONTEXT_SCHEMA.names())])
+        self._pulse.add(fresh)
 
-        articles = fresh.with_row_index("row").filter(_IS_ARTICLE)
-        self._pulse.add(articles)
         is_followed = pl.col("page").is_in(pl.Series(list(followed), dtype=pl.UInt64).implode())
-        pages = articles.select("page", "title", "crowd", "elsewhere").filter(IS_CROWDED | is_followed)
-        wanted = pl.col("page").is_in(pages["page"].unique().implode())
-        edits = pl.concat([earlier.filter(wanted, _IS_ARTICLE), articles.filter(wanted)], how="diagonal")
-        edits = edits.filter(~pl.col("title").str.contains(standing_list_pattern()))
-        return gather_evidence(edits, self._pulse) if edits.height else None
+        pages = fresh.select(pl.col("page").filter(pl.col("article") & (IS_CROWDED | is_followed)).unique())
+        edits = (
+            pl.concat([earlier.lazy(), fresh.lazy().with_row_index("row")], how="diagonal")
+            # A bot is never an editor here, but its reverts change what stands.
+            .filter(pl.col("page").is_in(pages["page"].implode()), "article", pl.col("person") | pl.col("revert"))
+            .collect()
+            .filter(~pl.col("title").str.contains(standing_list_pattern()))
+        )
+        if edits.is_empty():
+            return None
+        return gather_evidence(_with_busy_at(edits, window, fresh), self._pulse)
+
+
+def _with_busy_at(edits: pl.DataFrame, *everything: pl.DataFrame) -> pl.DataFrame:
+    """Add when each edit's editor, then or later, proved to be busy. A sweep looks focused on its first page."""
+    busy = (
+        pl.concat(frame.lazy().select("editor", "other_pages", busy_at="at") for frame in everything)
+        .filter(pl.col("other_pages") >= BUSY_PAGES, pl.col("editor").is_in(edits["editor"].implode()))
+        .drop("other_pages")
+    )
+    joined = edits.lazy().join_asof(
+        busy, left_on="at", right_on="busy_at", by="editor", strategy="forward", check_sortedness=False
+    )
+    return joined.with_columns(pl.col("busy_at").fill_null(NEVER)).collect()

@@ -1,10 +1,12 @@
 """What is remembered about a page while it may be in the news."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wikiquake.signals.categories import Votes, add_comment_votes, title_votes
-from wikiquake.signals.words import Wording, read_wording, section, subject_words, years
+from wikiquake.events import Category
+from wikiquake.signals.categories import Votes, add_comment_votes, title_votes, winner
+from wikiquake.signals.words import read_wording, subject_words, years
 
 # Someone on more than about 25 pages in a window ties none of them together.
 MIN_TYING_FOCUS = 0.2
@@ -40,6 +42,7 @@ class Sighting(NamedTuple):
     hour_voices: int
     half_day_voices: int
     focused: float
+    devoted: int
     elsewhere: int
     wiki_visits: int
     log_odds: float
@@ -60,11 +63,12 @@ class FollowedPage:
     start: int
     end: int
     warm_at: int
-    wording: Wording = field(init=False)
+    names: frozenset[str] = field(init=False)
     years: frozenset[str] = field(init=False)
     subject: str = field(init=False)
     opening: str | None = field(init=False)
     votes: Votes = field(init=False)
+    category: Category | None = field(init=False)
     item: str | None = None
     created: bool = False
     edits: int = 0
@@ -74,6 +78,8 @@ class FollowedPage:
     mentions: set[str] = field(default_factory=set)
     sections: dict[str, int] = field(default_factory=dict)
     ties: "dict[FollowedPage, Tie]" = field(default_factory=dict)
+    # Where the page is indexed, so that it can be taken out again.
+    filed: "list[tuple[dict[Hashable, set[FollowedPage]], Hashable]]" = field(default_factory=list)
     confidence: float = 0.0
     size: float = 0.0
     peak_voices: int = 0
@@ -81,9 +87,10 @@ class FollowedPage:
 
     def __post_init__(self) -> None:
         title = self.latest.title
-        self.wording, self.years, self.votes = read_wording(title), years(title), title_votes(title)
+        self.names, self.years, self.votes = read_wording(title).names, years(title), title_votes(title)
+        self.category = winner(self.votes)
         words = subject_words(title)
-        self.subject = " ".join(words)
+        self.subject = f" {' '.join(words)} "
         self.opening = " ".join(words[:_OPENING_WORDS]) if len(words) >= _OPENING_WORDS else None
 
     def absorb(self, edit: Sighting, now: int) -> frozenset[str]:
@@ -94,18 +101,34 @@ class FollowedPage:
         self.item = edit.item or self.item
         if edit.revert or edit.reverted_at <= now:
             return frozenset()
-        self.start, self.end = min(self.start, edit.made_at), max(self.end, edit.made_at)
+        if edit.made_at > self.end:
+            self.end = edit.made_at
+        elif edit.made_at < self.start:
+            self.start = edit.made_at
         self.created = self.created or bool(edit.new)
         if edit.focus >= MIN_TYING_FOCUS:
             self.focused[edit.editor] = (edit.focus, edit.at)
         if not edit.comment:
             return frozenset()
-        names, _, categories = read_wording(edit.comment)
-        add_comment_votes(self.votes, categories)
-        if (name := section(edit.comment)) and (name in self.sections or len(self.sections) < _MAX_SECTIONS):
+        names, categories, name = read_wording(edit.comment)
+        if categories:
+            add_comment_votes(self.votes, categories)
+            self.category = winner(self.votes)
+        if name and (name in self.sections or len(self.sections) < _MAX_SECTIONS):
             self.sections[name] = self.sections.get(name, 0) + 1
         if len(self.mentions) >= _MAX_MENTIONS:
             return frozenset()
-        fresh = names.difference(self.mentions, self.wording.names)
+        fresh = names.difference(self.mentions, self.names)
         self.mentions |= fresh
         return fresh
+
+    def note_peaks(self, edit: Sighting, confidence: float) -> None:
+        self.warm_at = edit.at
+        if confidence > self.confidence:
+            self.confidence = confidence
+        if confidence * edit.focused > self.size:
+            self.size = confidence * edit.focused
+        if edit.voices > self.peak_voices:
+            self.peak_voices = edit.voices
+        if edit.hour_voices > self.peak_hour_voices:
+            self.peak_hour_voices = edit.hour_voices

@@ -14,16 +14,12 @@ class Pulse:
     def __init__(self) -> None:
         self._ticks = pl.DataFrame(schema={"wiki": pl.String, "tick": pl.Int64, **dict.fromkeys(_COUNTS, pl.Int64)})
 
-    def add(self, articles: pl.DataFrame) -> None:
-        if articles.is_empty():
-            return
+    def add(self, edits: pl.DataFrame) -> None:
         arrival = pl.col("arrival")
-        fresh = articles.group_by("wiki", tick=pl.col("at") // _TICK).agg(
-            visits=arrival.sum(),
-            shared_visits=(arrival & (pl.col("crowd") > 1)).sum(),
-        )
-        kept = self._ticks.filter(pl.col("tick") >= (articles["at"][0] - WINDOW) // _TICK)
-        self._ticks = pl.concat([kept, fresh], how="vertical_relaxed")
+        ticks = edits.lazy().group_by("wiki", tick=pl.col("at") // _TICK)
+        fresh = ticks.agg(visits=arrival.sum(), shared_visits=(arrival & (pl.col("crowd") > 1)).sum())
+        kept = self._ticks.lazy().filter(pl.col("tick") >= (edits["at"][0] - WINDOW) // _TICK)
+        self._ticks = pl.concat([kept, fresh], how="vertical_relaxed").group_by("wiki", "tick").sum().collect()
 
     def measure(self, edits: pl.DataFrame) -> pl.DataFrame:
         """Each edit's wiki's counts over the finished ticks of the window before it."""

@@ -17,8 +17,8 @@ JOINING_TIE = 0.55
 MERGING_TIE = 0.6
 _MAX_PAGES = 200
 _MAX_AGE = 14 * DAY
-# Three sweeps that meet on a page add up to less than one focused editor.
-_MIN_FOCUSED = 1.0
+# Editors who are not sweeping or patrolling.
+_MIN_DEVOTED = 2
 
 BREAKING_CONFIDENCE = 0.95
 _MIN_BREAKING_EDITORS = 6
@@ -48,7 +48,8 @@ class Stories:
     def see(self, edits: Sequence[Sighting], position: int) -> None:
         """Take in one edit. The rest of its page's window lies before it in `edits`."""
         edit = edits[position]
-        self.pass_time(edit.at)
+        if edit.at >= self._hour + HOUR:
+            self.pass_time(edit.at)
         page = self.pages.get(edit.page)
         if page is not None:
             page.latest = edit
@@ -68,7 +69,7 @@ class Stories:
             if confident:
                 story.confident_at = edit.at
                 self._note_burst(story, edit)
-            if confident or tied:
+            if story.level == "notable" and (confident or tied):
                 self._consider_breaking(story, edit)
             if edit.revert or story.status == "retracted":
                 self._consider_retraction(story, edit)
@@ -107,13 +108,9 @@ class Stories:
     def _weigh(self, page: FollowedPage, edit: Sighting) -> bool:
         """Update a page's peaks; return whether this edit shows it to be in the news."""
         confidence = 1 / (1 + math.exp(self._baselines.discount(edit.page, edit.voices) - edit.log_odds))
-        page.warm_at = edit.at
-        page.confidence = max(page.confidence, confidence)
-        page.size = max(page.size, confidence * edit.focused)
-        page.peak_voices = max(page.peak_voices, edit.voices)
-        page.peak_hour_voices = max(page.peak_hour_voices, edit.hour_voices)
+        page.note_peaks(edit, confidence)
         enough = edit.voices >= CROWD or edit.elsewhere >= CROWD
-        return confidence >= self._min_confidence and enough and edit.focused >= _MIN_FOCUSED
+        return confidence >= self._min_confidence and enough and edit.devoted >= _MIN_DEVOTED
 
     def _place(self, page: FollowedPage, confident: bool) -> Story | None:
         """Put a page into the story that it is tied to, or a new one, and draw in its other ties."""
@@ -185,11 +182,13 @@ class Stories:
         story.developed_at = edit.at
 
     def _consider_breaking(self, story: Story, edit: Sighting) -> None:
-        if story.level == "breaking" or max(page.confidence for page in story.pages) < BREAKING_CONFIDENCE:
-            return
-        editors = sum(page.latest.voices * page.confidence for page in story.pages if page.warm_at > edit.at - WINDOW)
-        visits = max(page.latest.wiki_visits for page in story.pages)
-        if editors >= max(_MIN_BREAKING_EDITORS, (visits / _BREAKING_VISITS) ** _BREAKING_EXPONENT):
+        editors, visits, sure = 0.0, 0, False
+        for page in story.pages:
+            if page.warm_at > edit.at - WINDOW:
+                editors += page.latest.voices * page.confidence
+                visits = page.latest.wiki_visits if page.latest.wiki_visits > visits else visits
+                sure = sure or page.confidence >= BREAKING_CONFIDENCE
+        if sure and editors >= _MIN_BREAKING_EDITORS and editors >= (visits / _BREAKING_VISITS) ** _BREAKING_EXPONENT:
             story.level = "breaking"
 
     def _consider_retraction(self, story: Story, edit: Sighting) -> None:

@@ -3,15 +3,19 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from wikiquake.events import Category, Development, Edge, Event, Flag, Level, Page, Status, moment
-from wikiquake.methods.fused.context import HOUR
+from wikiquake.events import Development, Edge, Event, Flag, Level, Page, Status, moment
 from wikiquake.methods.fused.pages import FollowedPage, Tie
-from wikiquake.signals.categories import Votes, winner
+from wikiquake.phrases import counted, duration
+from wikiquake.signals.categories import category_of_pages
 from wikiquake.wikis import page_url
 
 METHOD = "fused"
 _CONTESTED_REVERTS = 4
 _CONTESTED_SHARE = 0.25
+# The focus of someone on five other pages.
+_LITTLE_ELSE = 0.4
+# A story with an edit this early in the input most likely began before it.
+_ALREADY_RUNNING_SECONDS = 1800
 _MAX_CONFIDENCE = 0.99
 _MAX_SECTION_LETTERS = 60
 
@@ -39,7 +43,7 @@ def describe(story: Story, input_start: int) -> Event:
     flags: list[Flag] = []
     if lead.latest.window_reverts >= max(_CONTESTED_REVERTS, _CONTESTED_SHARE * lead.latest.window_edits):
         flags.append("contested")
-    if start < input_start + HOUR:
+    if start < input_start + _ALREADY_RUNNING_SECONDS:
         flags.append("already_running")
     return Event(
         id=story.id,
@@ -50,7 +54,7 @@ def describe(story: Story, input_start: int) -> Event:
         level=story.level,
         status=story.status,
         merged_into=story.merged_into,
-        category=_category(pages),
+        category=category_of_pages(page.votes for page in pages),
         flags=tuple(flags),
         start=moment(start),
         end=moment(end),
@@ -80,26 +84,19 @@ def _page(page: FollowedPage) -> Page:
     )
 
 
-def _category(pages: list[FollowedPage]) -> Category | None:
-    votes: Votes = {}
-    for rank, page in enumerate(pages, 1):
-        for category, vote in page.votes.items():
-            votes[category] = votes.get(category, 0.0) + vote / rank
-    return winner(votes)
-
-
 def _evidence(pages: list[FollowedPage], seconds: int) -> tuple[str, ...]:
     lead = pages[0]
     editors = len(lead.editors.union(*(page.editors for page in pages[1:])))
     focused = Counter(editor for page in pages for editor in page.focused)
+    devoted = len({editor for page in pages for editor, (focus, _) in page.focused.items() if focus >= _LITTLE_ELSE})
     edits = sum(page.edits for page in pages)
-    lines = [f"{editors} editors made {edits} edits in {_duration(seconds)}; {len(focused)} of them edit little else"]
+    lines = [f"{editors} editors made {edits} edits in {duration(seconds)}; {devoted} of them edited little else"]
     if lead.peak_hour_voices > 2:
         lines.append(f"{lead.peak_hour_voices} editors on the lead page within one hour")
     if shared := sum(count > 1 for count in focused.values()):
-        lines.append(f"{shared} focused {'editors' if shared > 1 else 'editor'} worked on more than one of these pages")
+        lines.append(f"{counted(shared, 'focused editor')} worked on more than one of these pages")
     if created := sum(page.created for page in pages):
-        lines.append(f"{created} new {'pages' if created > 1 else 'page'}")
+        lines.append(counted(created, "new page"))
     if (wikis := len({page.latest.wiki for page in pages})) > 1:
         lines.append(f"Edited in {wikis} languages")
     elif lead.latest.elsewhere > 1:
@@ -112,10 +109,3 @@ def _evidence(pages: list[FollowedPage], seconds: int) -> tuple[str, ...]:
 
 def quoted(section: str) -> str:
     return f"“{section[:_MAX_SECTION_LETTERS]}{'…' * (len(section) > _MAX_SECTION_LETTERS)}”"
-
-
-def _duration(seconds: int) -> str:
-    if seconds < 2 * HOUR:
-        minutes = round(seconds / 60)
-        return f"{minutes} minutes" if minutes > 1 else "a minute"
-    return f"{round(seconds / HOUR)} hours" if seconds < 72 * HOUR else f"{round(seconds / (24 * HOUR))} days"

@@ -1,0 +1,41 @@
+"""The `wikiquake` command. Commands import their work when they run, so that `--help` is instant."""
+
+import gc
+from typing import Annotated
+
+import typer
+
+from wikiquake.cli.detect import detect
+from wikiquake.cli.reporting import reported
+from wikiquake.cli.simulate import demo, simulate
+from wikiquake.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for command in (detect, demo, simulate):
+    app.command()(reported(command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"wikiquake {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def wikiquake(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find real-world events in Wikipedia's edits."""
+
+
+def main() -> None:
+    # The work allocates millions of small objects with no cycles; collecting after every 700 is wasted time.
+    gc.set_threshold(1_000_000)
+    app(prog_name="wikiquake")

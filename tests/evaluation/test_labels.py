@@ -1,0 +1,44 @@
+from planted import at
+
+from wikiquake import Event, Page
+from wikiquake.evaluation.labels import Figures, read_labels, score
+
+LABELS = """title\tlabel\tstory\tcategory\twhy
+A\tevent\tflood\tdisaster\t
+B\tevent\tflood\tdisaster\t
+C\tevent\tflood\tdisaster\t
+D\tevent\tvote\tpolitics\t
+E\tno\t\t\t
+F\thub\t\t\t
+"""
+
+
+def event(size, titles, **fields):
+    pages = tuple(Page(wiki="enwiki", title=title, edits=1, editors=1) for title in titles)
+    times = dict.fromkeys(("start", "end", "detected_at"), at(0))
+    return Event(id=titles, method="fused", title=titles[0], score=size, pages=pages, **times, **fields)
+
+
+def test_figures_match_a_count_by_hand(tmp_path):
+    (tmp_path / "labels.tsv").write_text(LABELS)
+    events = [
+        event(9, "ABEZ", category="disaster", level="breaking"),
+        event(8, "C"),
+        event(7, "E", level="breaking"),
+        event(6, "Z"),
+        event(5, "F"),
+        event(4, "D", status="merged"),
+    ]
+    assert score([(events, read_labels(tmp_path / "labels.tsv"))]) == Figures(
+        events=4,
+        precision=0.5,
+        stories=1,
+        repeats=0.25,
+        purity=0.5,
+        completeness=0.5,
+        unlabelled=0.2,
+        recall=0.5,
+        category=0.5,
+        breaking=2,
+        breaking_wrong=1,
+    )
