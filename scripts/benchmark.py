@@ -34,7 +34,7 @@ def command(*arguments: object) -> tuple[float, float]:
 
 def read_csv_seconds(path: Path) -> float:
     """In a fresh process, as the command is, but leaving out the start of Python and the import."""
-    program = "import sys, time, polars; t = time.perf_counter(); polars.read_csv(sys.argv[1]); print(time.perf_counter() - t)"
+    program = "import sys, timeit, polars; print(timeit.timeit(lambda: polars.read_csv(sys.argv[1]), number=1))"
     return min(float(subprocess.check_output([sys.executable, "-c", program, path])) for _ in range(RUNS))
 
 

@@ -8,7 +8,9 @@ from wikiquake.cli.options import FormatOption, OutputOption
 from wikiquake.cli.reporting import showing_progress
 from wikiquake.errors import InputError
 
-Int, Float, Switch = int | None, float | None, bool | None
+Int = int | None
+Float = float | None
+Switch = bool | None
 _NOT_FOR_THE_API = ("inputs", "column", "format", "output")
 
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -16,7 +16,6 @@ from wikiquake.progress import Progress
 if TYPE_CHECKING:
     import rich.progress
 
-Arguments = ParamSpec("Arguments")
 _PATIENCE_SECONDS = 1.0
 _LOG_INTERVAL_SECONDS = 10.0
 
@@ -26,11 +25,11 @@ def say(message: str) -> None:
     typer.echo("".join(c if c.isprintable() else ascii(c)[1:-1] for c in f"wikiquake: {message}"), err=True)
 
 
-def reported(command: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def reported(command: Callable[..., None]) -> Callable[..., None]:
     """Exit with 2 for bad input and 1 for a failure of the system, each with a message and no traceback."""
 
     @wraps(command)
-    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
+    def run(*args: object, **kwargs: object) -> None:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("always", SkippedRowsWarning)

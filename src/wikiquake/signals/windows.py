@@ -26,7 +26,8 @@ class Timeline:
 
     def reaching(self, times: Ints) -> Ints:
         """For each row, the position of its group's first row at or after a time, else the group's end."""
-        return np.searchsorted(self._clock, self._base + np.minimum(times, _LATEST))
+        wanted: Ints = self._base + np.minimum(times, _LATEST)
+        return np.searchsorted(self._clock, wanted)
 
     def count(self, chosen: Mask, ends: Ints) -> Ints:
         """At each position, how many chosen rows have begun and not ended."""

@@ -50,7 +50,7 @@ def gather_evidence(edits: pl.DataFrame, pulse: Pulse) -> Evidence:
         return np.log1p(sums.editors_with(cues[cue].to_numpy()))
 
     voices, hour_voices, half_day_voices = (sums.voices_until(pages.at + span) for span in (WINDOW, HOUR, 12 * HOUR))
-    count, reverts = sums.over_edits(sums.everything), sums.over_edits(column("revert"))
+    count, reverts = sums.over_edits(sums.everything), sums.over_edits(edits["revert"].to_numpy())
     crowd = np.maximum(column("crowd"), 1, dtype=np.float64)
     devoted = sums.voices_until(edits["busy_at"].to_numpy())
     focus = sums.over_voices(cues["focus"].to_numpy())

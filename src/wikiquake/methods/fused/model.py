@@ -15,7 +15,10 @@ class Logistic(msgspec.Struct, frozen=True):
     weights: dict[str, float]
 
     def log_odds(self, features: Mapping[str, Floats]) -> Floats:
-        total: Floats = sum((weight * features[name] for name, weight in self.weights.items()), np.float64(self.bias))
+        """Added term by term: a matrix product's rounding can depend on the number of rows."""
+        total = np.full(len(next(iter(features.values()))), self.bias)
+        for name, weight in self.weights.items():
+            total += weight * features[name]
         return total
 
 
