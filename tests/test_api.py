@@ -48,6 +48,14 @@ def test_events_as_a_frame():
     assert detect(EDITS.head(2)).to_frame().schema == frame.schema
 
 
+def test_events_are_never_written_over_their_input(tmp_path):
+    path = tmp_path / "edits.csv"
+    EDITS.select("timestamp", "title", "user").write_csv(path)
+    with pytest.raises(InputError, match="input"):
+        wikiquake.write_events(detect(path), str(path))
+    assert wikiquake.read_edits(path).height == EDITS.height
+
+
 def test_wikis():
     assert found() == {"2031 Velmora flood", "Orla Venn", "Tarnhold"}
     assert found(wiki="de") == {"Tarnhold"}
@@ -59,6 +67,7 @@ def test_wikis():
 def test_a_period_limits_what_is_reported_and_not_the_ids():
     (event,) = detect(EDITS, start="2031-03-05", end=date(2031, 3, 5))
     assert event.id == next(event.id for event in detect(EDITS) if event.title == "Orla Venn")
+    assert found(start="0001-01-01", end="9999-12-31") == found()
     assert found(end="2031-03-05T00:00Z") == {"2031 Velmora flood"}
 
 

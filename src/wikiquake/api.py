@@ -23,9 +23,9 @@ from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
 from wikiquake.version import __version__
 from wikiquake.wikis import database_name, is_encyclopedia
 
-# Covers the longest story and the days behind a page's baseline.
+# Covers a story's longest life and, before it, the days of its pages' baselines.
 WARM_UP = timedelta(days=30)
-_SLICE_ROWS = 500_000
+_SLICE_ROWS = 700_000
 
 
 def read_edits(
@@ -89,7 +89,7 @@ def detect(
 
 def _wiki_names(wiki: str | Iterable[str] | None) -> list[str]:
     lists = [wiki] if isinstance(wiki, str) else wiki or []
-    return list(dict.fromkeys(database_name(name) for names in lists for name in names.split(",")))
+    return list(dict.fromkeys(database_name(name) for names in lists for name in names.split(",") if name.strip()))
 
 
 def _load(
@@ -145,7 +145,7 @@ def _within(edits: pl.DataFrame, period: Period) -> pl.DataFrame:
 def _slices(edits: pl.DataFrame, progress: Progress) -> Iterator[pl.DataFrame]:
     for done in range(0, edits.height, _SLICE_ROWS):
         progress("Detecting", done, edits.height)
-        yield edits.slice(done, _SLICE_ROWS)
+        yield edits.slice(done, _SLICE_ROWS).rechunk()
     progress("Detecting", edits.height, edits.height)
 
 

@@ -1,13 +1,15 @@
 """The period that a run reports on."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from wikiquake.errors import InputError
 from wikiquake.times import parse_time
 
 When = str | datetime | date
 _DIGITS_IN_A_DATE = 8
+# People write years 1 and 9999 for "always", which leaves no room for arithmetic.
+_EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Period:
 
 def parse_period(start: When | None, end: When | None) -> Period:
     """An `end` without a time of day includes that whole day, as it does in speech."""
-    first = None if start is None else parse_time(start)
-    last = None if end is None else parse_time(end) + timedelta(days=_is_day(end))
+    first = None if start is None else max(parse_time(start), _EARLIEST)
+    last = None if end is None else min(parse_time(end), _LATEST) + timedelta(days=_is_day(end))
     if first and last and first >= last:
         raise InputError(f"the period from {start} to {end} is empty. Give a --to that is after --from.")
     return Period(first, last)

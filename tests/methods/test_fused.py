@@ -71,9 +71,10 @@ def test_languages_join_by_item_else_by_title(english, german, expected):
     assert len(events(burst(**english), burst(**german, wiki="dewiki", who="Zeuge"))) == expected
 
 
-def test_a_few_editors_in_each_of_many_languages_are_one_story():
-    wikis = ["dewiki", "frwiki", "itwiki", "nlwiki", "svwiki"]
-    (event,) = events(*(burst(f"{QUAKE} {w}", 2, 120 + n, 20, w, wiki=w, item="Q5") for n, w in enumerate(wikis)))
+@pytest.mark.parametrize(("title", "languages"), [(QUAKE, 5), ("Orla Venn", 15), ("Orla Venn", 300)])
+def test_a_few_editors_in_each_of_many_languages_are_one_story(title, languages):
+    wikis = [f"wiki{n}" for n in range(languages)]
+    (event,) = events(*(burst(f"{title} {w}", 2, 120 + n, 20, f"{w} ", wiki=w, item="Q5") for n, w in enumerate(wikis)))
     assert {page.wiki for page in event.pages} == set(wikis)
 
 
@@ -88,18 +89,19 @@ def test_vandalism_is_no_event(reverter, comment):
 
 
 def test_an_edit_war_is_no_event():
-    assert events([edit(120 + n, QUAKE, f"Warrior{n % 7}", delta=300 * (-1) ** n) for n in range(40)]) == []
+    assert events([edit(120 + n, QUAKE, f"Warrior{n % 7}", delta=(300 + n) * (-1) ** n) for n in range(40)]) == []
 
 
 def test_bots_and_one_network_are_no_crowd():
     assert events(burst(QUAKE, bot=True), burst("2031 Cup final", who="2001:DB8:0:1:0:0:0:")) == []
 
 
-def test_sweeps_that_meet_on_the_same_pages_are_no_event():
+@pytest.mark.parametrize(("lag", "comment"), [(0.1, None), (1, "fix link"), (5, None)])
+def test_sweeps_that_meet_on_the_same_pages_are_no_event(lag, comment):
     pages = [f"2031 District {n} election" for n in range(150)]
     sweeps = [
         [
-            edit(120 + n / 3 + 5 * sweeper, title, f"Sweeper{sweeper}", delta=11 + sweeper)
+            edit(120 + n / 3 + lag * sweeper, title, f"Sweeper{sweeper}", delta=11 + sweeper, comment=comment)
             for n, title in enumerate(pages)
         ]
         for sweeper in range(5)
@@ -153,10 +155,13 @@ def test_a_story_at_the_start_of_the_input_was_already_running():
     assert events(burst(QUAKE, start=5))[0].flags == ("already_running",)
 
 
-def test_a_page_that_is_always_busy_stops_being_news_until_it_is_busier():
-    usual = [burst("Orla Venn", 7, start=day * DAY + 120, gap=180, who=f"Day{day}-") for day in range(30)]
+@pytest.mark.parametrize("daily", [7, 48])
+def test_a_page_that_is_always_busy_stops_being_news_until_it_is_busier(daily):
+    usual = [burst("Orla Venn", daily, start=day * DAY + 120, gap=DAY / daily, who=f"Day{day}-") for day in range(30)]
     assert [event for event in events(*usual) if event.end > at(20 * DAY)] == []
-    (news,) = [e for e in events(*usual, burst("Orla Venn", 30, start=25 * DAY, gap=2)) if e.end > at(20 * DAY)]
+    (news,) = [
+        e for e in events(*usual, burst("Orla Venn", 5 * daily, start=25 * DAY, gap=10 / daily)) if e.end > at(20 * DAY)
+    ]
     assert at(25 * DAY) < news.detected_at < at(25 * DAY + 60)
 
 

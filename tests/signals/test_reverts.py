@@ -55,13 +55,30 @@ def test_an_announced_revert_reaches_as_far_as_its_size_says():
     assert fates(by("Ann", delta=50), by("Bo", delta=8, comment="Undid revision 1")) == ".R"
 
 
+@pytest.mark.parametrize(
+    ("clean_up", "expected"),
+    [
+        ({"delta": -1000}, "X" * 20 + "R"),
+        ({"delta": -979, "comment": "Reverted and protected"}, "X" * 20 + "R"),
+        ({"delta": -979}, "." * 21),
+    ],
+)
+def test_a_raid_is_undone_whole(clean_up, expected):
+    assert fates(*(by(f"192.0.2.{n}", delta=50) for n in range(20)), by("Admin", **clean_up)) == expected
+
+
+def test_with_only_names_an_account_hard_on_an_addresss_heels_is_a_revert():
+    assert fates(by("192.0.2.1"), by("Ann"), by("Bo"), by("192.0.2.1"), by("192.0.2.2")) == "XR..."
+    assert fates(by("192.0.2.1", delta=9), by("Ann", delta=30)) == ".."
+
+
 def test_a_revert_counts_from_its_own_time_and_only_on_its_page():
     rows = [edit(0, "Flood", "Bo", delta=40), edit(1, "Dam", "Bo", delta=40), edit(9, "Flood", "Cy", delta=-40)]
     marked = mark(mark(None, table(rows[:2])), table(rows[2:]))
     assert marked["reverted_at"].to_list() == [at(9).timestamp(), NEVER, NEVER]
 
 
-@given(st.lists(st.sampled_from("abcdefghijklmnopqrst"), min_size=1, max_size=60))
+@given(st.lists(st.integers(0, 70).map(str), min_size=1, max_size=120))
 def test_hash_reverts_agree_with_a_plain_search(hashes):
     reverts, undone = set(), set()
     for now, content in enumerate(hashes):

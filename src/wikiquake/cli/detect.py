@@ -63,15 +63,14 @@ def detect(
     from wikiquake.outputs import check_output, write_events
     from wikiquake.sources import input_paths
 
-    protected = input_paths(inputs)
-    check_output(output, format, protected)
+    check_output(output, format, input_paths(inputs))
     # The remaining options have the names of the API's keywords.
     given = {
         name: value for name, value in context.params.items() if value is not None and name not in _NOT_FOR_THE_API
     }
     with showing_progress() as progress:
         detection = api.detect(inputs, columns=_column_mapping(column or []), progress=progress, **given)
-    write_events(detection, output, format, protect=protected)
+    write_events(detection, output, format)
 
 
 def _column_mapping(pairs: list[str]) -> dict[str, str]:

@@ -1,12 +1,12 @@
 """What the two methods of Freire et al. share: their corrections and their checks. See docs/freire.md."""
 
-import math
-
 import polars as pl
 
 from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.errors import InputError
 from wikiquake.signals.editors import IS_HUMAN
+
+_LARGEST = 10**9
 
 
 def fill_defaults(method: object, as_published: bool, **published_and_corrected: tuple[object, object]) -> None:
@@ -20,9 +20,9 @@ def require_at_least(method: object, *, whole: bool, **minimums: float) -> None:
     for name, minimum in minimums.items():
         value = getattr(method, name)
         numeric = isinstance(value, int if whole else int | float) and not isinstance(value, bool)
-        if not (numeric and minimum <= value < math.inf):
+        if not (numeric and minimum <= value <= _LARGEST):
             kind = "a whole number" if whole else "a number"
-            raise InputError(f"{name} must be {kind} of at least {minimum:g}, not {value!r}")
+            raise InputError(f"{name} must be {kind} from {minimum:g} to {_LARGEST:,}, not {value!r}")
 
 
 def is_article_edit(ignore_bots: bool | None) -> pl.Expr:

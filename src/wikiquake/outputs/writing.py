@@ -34,14 +34,15 @@ def check_output(path: Path | None, format: Format | None = None, protect: Itera
 
 
 def write_events(
-    detection: "Detection", path: Path | None, format: Format | None = None, *, protect: Iterable[Path] = ()
+    detection: "Detection", path: Path | str | None, format: Format | None = None, *, protect: Iterable[Path] = ()
 ) -> None:
-    """Write events to `path`, or to standard output if it is None, without overwriting any file in `protect`.
+    """Write events to `path`, or to standard output if it is None, never over an input or a file in `protect`.
 
     The format defaults to the one that the suffix implies, else `table`. A file is complete or absent, and
     FILE.manifest.json is written beside it.
     """
-    format = check_output(path, format, protect)
+    path = None if path is None else Path(path)
+    format = check_output(path, format, [*protect, *(Path(source.name) for source in detection.manifest.inputs)])
     if path is None and format == "table":
         from wikiquake.outputs.table import render, standard_output_screen
 

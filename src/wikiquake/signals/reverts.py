@@ -9,14 +9,23 @@ import polars as pl
 
 from wikiquake.arrays import Ints, Mask, expand, group_order, group_starts, mix, previous_equal
 from wikiquake.signals.cues import revert_pattern
+from wikiquake.signals.editors import EditorKind
 
 NEVER = 2**62
 REVERT_WINDOW = 24 * 3600
-# MediaWiki's own limit for `mw-reverted` ($wgRevertedTagMaxDepth).
-REVERT_DEPTH = 15
+# MediaWiki's `mw-reverted` stops at 15 edits, which a raid exceeds.
+REVERT_DEPTH = 50
 # Unannounced changes of a few bytes cancel by chance: a score goes from 9 to 10, a typo is fixed.
 MIN_SILENT_REVERSAL_BYTES = 4
+# A revert may also add a protection notice or reword a little, so a large one need only nearly cancel.
+_ANNOUNCED_SLACK = 0.1
+_SILENT_SLACK = 0.01
+# From this size a change does not cancel several logged-out editors' by chance.
+_MIN_RAID_BYTES = 100
+# In real edits, four in five of the accounts that follow a logged-out editor this soon are reverting.
+_PATROL_SECONDS = 300
 _REVERT_TAGS = ("mw-undo", "mw-rollback", "mw-manual-revert")
+_IS_BARE = pl.all_horizontal(pl.col("delta", "comment", "tags", "sha1").is_null())
 
 
 def announces_revert(edits: pl.DataFrame) -> pl.Expr:
@@ -54,6 +63,8 @@ class _History:
         self.editor = edits["editor"].to_numpy()[self.rows]
         self.announced = edits["revert"].to_numpy()[self.rows]
         self.delta = edits["delta"].fill_null(0).to_numpy()[self.rows]
+        self.logged_out = np.isin(edits["kind"].to_numpy()[self.rows], (EditorKind.ADDRESS, EditorKind.TEMPORARY))
+        self.bare = edits.select(_IS_BARE).to_series().to_numpy()[self.rows]
         self.sha1 = edits["sha1"].gather(self.rows) if edits["sha1"].null_count() < edits.height else None
         self.new = np.flatnonzero(~starts[several] & (self.rows >= first_new))
 
@@ -63,10 +74,16 @@ class _History:
         oldest = np.where(restored >= 0, restored + 1, self._reversed_by_size())
         # An announced revert that matches nothing took back the edit before it, unless its size rules that out.
         last = self.new - 1
-        plausible = self.announced[self.new] & self._within_reach(self.new, last)
+        plausible = (self.announced[self.new] | self._patrols(self.new, last)) & self._within_reach(self.new, last)
         plausible &= (self.delta[self.new] * self.delta[last] <= 0) & (self.editor[self.new] != self.editor[last])
         oldest = np.where((oldest < 0) & plausible, last, oldest)
         return self.new[oldest >= 0], oldest[oldest >= 0]
+
+    def _patrols(self, undoers: Ints, targets: Ints) -> Mask:
+        """The one hint left in an input of only times, titles and names."""
+        quick = self.at[undoers] - self.at[targets] <= _PATROL_SECONDS
+        hinted: Mask = self.bare[undoers] & self.bare[targets] & quick
+        return hinted & self.logged_out[targets] & ~self.logged_out[undoers]
 
     def _within_reach(self, undoers: Ints, targets: Ints) -> Mask:
         same_page = (targets >= 0) & (self.page[targets] == self.page[undoers])
@@ -83,24 +100,31 @@ class _History:
         return np.where(found & self._within_reach(self.new, same), same, -1)
 
     def _reversed_by_size(self) -> Ints:
-        """The oldest of the edits whose sizes each new edit cancels exactly, or -1.
+        """The oldest of the edits whose sizes each new edit cancels best, or -1.
 
-        Unless the edit says that it is a revert, they must all be by one other editor.
+        Unless the edit says that it is a revert, they must be one other editor's, or all logged-out editors'.
         """
         oldest = np.full(len(self.new), -1)
         delta, announced = self.delta[self.new], self.announced[self.new]
-        open_ = np.flatnonzero(np.abs(delta) >= np.where(announced, 1, MIN_SILENT_REVERSAL_BYTES))
-        balance = delta[open_]
+        size = np.abs(delta)
+        tolerated = (size * np.where(announced, _ANNOUNCED_SLACK, _SILENT_SLACK)).astype(np.int64)
+        balance, one_other, raid = delta.copy(), np.ones_like(announced), size >= _MIN_RAID_BYTES
+        open_ = np.flatnonzero(size >= np.where(announced, 1, MIN_SILENT_REVERSAL_BYTES))
         for depth in range(1, REVERT_DEPTH + 1):
+            open_ = open_[self._within_reach(self.new[open_], self.new[open_] - depth)]
+            if not len(open_):
+                break
             undoers = self.new[open_]
             targets = undoers - depth
             editors = self.editor[targets]
-            one_other = (editors == self.editor[undoers - 1]) & (editors != self.editor[undoers])
-            possible = self._within_reach(undoers, targets) & (announced[open_] | one_other)
-            balance = balance + self.delta[targets]
-            cancelled = possible & (balance == 0) & ~self._differs_by_hash(undoers, targets - 1)
-            oldest[open_[cancelled]] = targets[cancelled]
-            open_, balance = open_[possible & ~cancelled], balance[possible & ~cancelled]
+            one_other[open_] &= (editors == self.editor[undoers - 1]) & (editors != self.editor[undoers])
+            raid[open_] &= self.logged_out[targets] & ~self.logged_out[undoers]
+            balance[open_] += self.delta[targets]
+            possible = announced[open_] | one_other[open_] | raid[open_]
+            left = np.abs(balance[open_])
+            better = possible & (left <= tolerated[open_]) & ~self._differs_by_hash(undoers, targets - 1)
+            oldest[open_[better]], tolerated[open_[better]] = targets[better], left[better] - 1
+            open_ = open_[possible & (tolerated[open_] >= 0)]
         return oldest
 
     def _differs_by_hash(self, undoers: Ints, versions: Ints) -> Mask:

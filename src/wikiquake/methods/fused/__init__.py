@@ -16,6 +16,8 @@ from wikiquake.methods.fused.stories import Stories
 
 # Below this a page can neither found a story nor join one.
 FOLLOWING_CONFIDENCE = 0.3
+# The labelled captures have hardly a topic with over 8 editors in other languages, so this slope is set by hand.
+_WORLDWIDE = 2 * (pl.col("elsewhere") / 8).clip(1).log()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,9 +27,9 @@ class Fused:
     min_confidence: float = 0.8
 
     def __post_init__(self) -> None:
-        if not FOLLOWING_CONFIDENCE <= self.min_confidence < 1:
+        if not isinstance(self.min_confidence, int | float) or not FOLLOWING_CONFIDENCE <= self.min_confidence < 1:
             raise InputError(
-                f"min_confidence is {self.min_confidence}; give at least {FOLLOWING_CONFIDENCE} and under 1"
+                f"min_confidence is {self.min_confidence!r}; give a number of at least {FOLLOWING_CONFIDENCE} and under 1"
             )
 
     def tracker(self, model: Model | None = None) -> "FusedTracker":
@@ -63,7 +65,7 @@ class FusedTracker:
         """The edits of pages that are or will be followed, and the new ones' positions in order of arrival."""
         floor = math.log(FOLLOWING_CONFIDENCE / (1 - FOLLOWING_CONFIDENCE))
         edits = evidence.edits.with_columns(
-            log_odds=pl.Series(self._model.page.log_odds(evidence.features))
+            log_odds=pl.Series(self._model.page.log_odds(evidence.features)) + _WORLDWIDE
         ).with_columns(
             warm=pl.all_horizontal(
                 pl.col("row").is_not_null(),

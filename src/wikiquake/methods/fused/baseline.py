@@ -5,8 +5,8 @@ _DAYS_REMEMBERED = 14
 # The last two days may be the story itself.
 _DAYS_SKIPPED = 2
 _MIN_DAYS = 3
-# Log-odds taken from a page at its usual level. Set by hand: the labelled captures are too short to fit it.
-_USUAL_PENALTY = 3.0
+# The log-odds of a page at its usual level. Set by hand: the labelled captures are too short to fit it.
+_USUAL_LOG_ODDS = -2.0
 
 
 class Baselines:
@@ -27,9 +27,9 @@ class Baselines:
                 for page, voices in peaks.items():
                     self._usual[page] = self._usual.get(page, 0.0) + voices / seen
 
-    def discount(self, page: int, voices: int) -> float:
-        """Note a page's editors, and return the log-odds to take off for their being usual."""
+    def temper(self, page: int, voices: int, log_odds: float) -> float:
+        """Note a page's editors, and lower its log-odds as far as they are usual."""
         if voices > self._today.get(page, 0):
             self._today[page] = voices
         usual = self._usual.get(page)
-        return _USUAL_PENALTY * min(1.0, usual / max(voices, 1)) if usual else 0.0
+        return log_odds + (_USUAL_LOG_ODDS - log_odds) * min(1.0, usual / max(voices, 1)) if usual else log_odds

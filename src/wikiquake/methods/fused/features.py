@@ -52,7 +52,7 @@ def gather_evidence(edits: pl.DataFrame, pulse: Pulse) -> Evidence:
     voices, hour_voices, half_day_voices = (sums.voices_until(pages.at + span) for span in (WINDOW, HOUR, 12 * HOUR))
     count, reverts = sums.over_edits(sums.everything), sums.over_edits(edits["revert"].to_numpy())
     crowd = np.maximum(column("crowd"), 1, dtype=np.float64)
-    devoted = sums.voices_until(edits["busy_at"].to_numpy())
+    busy_at = edits["busy_at"].to_numpy()
     focus = sums.over_voices(cues["focus"].to_numpy())
     features = {
         "editors": np.log(crowd),
@@ -60,7 +60,7 @@ def gather_evidence(edits: pl.DataFrame, pulse: Pulse) -> Evidence:
         "editors_this_hour": np.log1p(hour_voices),
         "major_editors": editors_who("major"),
         "editors_in_other_languages": np.log1p(column("elsewhere"), dtype=np.float64),
-        "busy_editors": (voices - devoted) / (voices + 1),
+        "busy_editors": (voices - sums.voices_until(busy_at)) / (voices + 1),
         "edits_per_editor": np.log(count / crowd),
         "reverts": reverts / count,
         "small_changes": sums.over_standing(cues["small"].to_numpy()) / (sums.over_standing(sums.everything) + 1),
@@ -85,7 +85,7 @@ def gather_evidence(edits: pl.DataFrame, pulse: Pulse) -> Evidence:
         "hour_voices": hour_voices,
         "half_day_voices": half_day_voices,
         "focused": focus,
-        "devoted": devoted,
+        "devoted": sums.voices_until(np.where(cues["chore"].to_numpy(), pages.at, busy_at)),
         "window_reverts": reverts,
         "window_edits": count,
     }

@@ -13,12 +13,14 @@ from wikiquake.methods.fused.ties import Ties
 from wikiquake.signals.words import section
 from wikiquake.wikis import diff_url
 
-JOINING_TIE = 0.55
+JOINING_TIE = 0.5
 MERGING_TIE = 0.6
 _MAX_PAGES = 200
 _MAX_AGE = 14 * DAY
-# Editors who are not sweeping or patrolling.
+# Editors who are neither busy elsewhere nor doing chores.
 _MIN_DEVOTED = 2
+# Sweeps that move in step pass their first page before they prove busy, and do not come back to it.
+_SETTLING_SECONDS = 180
 
 BREAKING_CONFIDENCE = 0.95
 _MIN_BREAKING_EDITORS = 6
@@ -107,10 +109,11 @@ class Stories:
 
     def _weigh(self, page: FollowedPage, edit: Sighting) -> bool:
         """Update a page's peaks; return whether this edit shows it to be in the news."""
-        confidence = 1 / (1 + math.exp(self._baselines.discount(edit.page, edit.voices) - edit.log_odds))
+        confidence = 1 / (1 + math.exp(-self._baselines.temper(edit.page, edit.voices, edit.log_odds)))
         page.note_peaks(edit, confidence)
         enough = edit.voices >= CROWD or edit.elsewhere >= CROWD
-        return confidence >= self._min_confidence and enough and edit.devoted >= _MIN_DEVOTED
+        settled = page.end - page.start >= _SETTLING_SECONDS or edit.voices >= _MIN_BREAKING_EDITORS
+        return confidence >= self._min_confidence and enough and settled and edit.devoted >= _MIN_DEVOTED
 
     def _place(self, page: FollowedPage, confident: bool) -> Story | None:
         """Put a page into the story that it is tied to, or a new one, and draw in its other ties."""
@@ -137,24 +140,15 @@ class Stories:
     def _join(self, page: FollowedPage, member: FollowedPage, tie: Tie) -> None:
         story = self._story_of[member]
         # A chain of doubtful pages would lead a story anywhere.
-        anchored = max(page.confidence, member.confidence) >= self._min_confidence or tie.kind == "language"
-        if tie.probability >= JOINING_TIE and anchored and len(story.pages) < _MAX_PAGES:
+        anchored = max(page.confidence, member.confidence) >= self._min_confidence
+        if tie.kind == "language" or (tie.probability >= JOINING_TIE and anchored and len(story.pages) < _MAX_PAGES):
             story.pages.append(page)
             story.joins.append((member, page, tie))
             self._story_of[page] = story
 
     def _consider_merge(self, page: FollowedPage, other: FollowedPage, tie: Tie) -> None:
-        """The larger the smaller story is, the more ties a merge takes: one stray page must not glue two."""
         pair = self._story_of[page], self._story_of[other]
-        small, large = sorted(pair, key=lambda story: len(story.pages))
-        between = math.fsum(
-            link.probability
-            for member in small.pages
-            for tied, link in member.ties.items()
-            if self._story_of.get(tied) is large
-        )
-        needed = MERGING_TIE * math.sqrt(len(small.pages))
-        if (between < needed and tie.kind != "language") or len(small.pages) + len(large.pages) > _MAX_PAGES:
+        if tie.kind != "language" and not self._tied_enough(*sorted(pair, key=lambda story: len(story.pages))):
             return
         kept, merged = sorted(pair, key=lambda story: (story.detected_at, story.pages[0].number))
         merged.status, merged.merged_into = "merged", kept.id
@@ -167,6 +161,14 @@ class Stories:
             kept.level = merged.level
         self._story_of.update(dict.fromkeys(merged.pages, kept))
         self._close(merged)
+
+    def _tied_enough(self, small: Story, large: Story) -> bool:
+        """The larger the smaller story is, the more ties a merge takes: one stray page must not glue two."""
+        if len(small.pages) + len(large.pages) > _MAX_PAGES:
+            return False
+        ties = (pair for member in small.pages for pair in member.ties.items())
+        between = math.fsum(tie.probability for page, tie in ties if self._story_of.get(page) is large)
+        return between >= MERGING_TIE * math.sqrt(len(small.pages))
 
     def _note_burst(self, story: Story, edit: Sighting) -> None:
         """A development: most of half a day's editors on one of the story's pages came in the last hour."""
