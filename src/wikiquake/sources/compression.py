@@ -1,0 +1,117 @@
+"""Streaming decompression, chosen by a file's first bytes rather than its name."""
+
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from wikiquake.errors import InputError
+
+SUFFIXES = (".gz", ".bz2", ".xz", ".lzma", ".zst", ".zip")
+_DAMAGED = "the compressed data is truncated or damaged. Download or copy the file again."
+# The 48 bits that end a bzip2 stream, before a 32-bit checksum and up to 7 bits of padding.
+_BZIP2_END = f"{0x177245385090:048b}"
+
+_Opener = Callable[[IO[bytes]], AbstractContextManager[Any]]
+
+
+@contextmanager
+def open_decompressed(source: Path | bytes) -> Iterator[IO[bytes]]:
+    """The content of a file, compressed or not, as a stream. Damage raises InputError when it is reached."""
+    with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as raw:
+        opener = _opener(raw.read(8))
+        raw.seek(0)
+        if opener is None:
+            yield raw
+            return
+        try:
+            with opener(raw) as stream:
+                yield stream
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise InputError(_DAMAGED) from error
+
+
+def is_compressed(path: Path) -> bool:
+    with path.open("rb") as raw:
+        return _opener(raw.read(8)) is not None
+
+
+def _opener(start: bytes) -> _Opener | None:
+    return next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), None)
+
+
+def _open_gzip(raw: IO[bytes]) -> AbstractContextManager[Any]:
+    import gzip
+
+    return gzip.open(raw)
+
+
+@contextmanager
+def _open_bzip2(raw: IO[bytes]) -> Iterator[IO[bytes]]:
+    import indexed_bzip2
+
+    # Checking the end first refuses an unfinished download at once, not after minutes of reading.
+    raw.seek(max(0, raw.seek(0, io.SEEK_END) - 11))
+    if _BZIP2_END not in f"{int.from_bytes(raw.read()):088b}":
+        raise EOFError
+    raw.seek(0)
+    try:
+        with indexed_bzip2.open(raw, parallelization=os.cpu_count() or 1) as stream:
+            yield stream
+    except (RuntimeError, ValueError) as error:
+        if type(error) not in (RuntimeError, ValueError):
+            raise
+        raise InputError(_DAMAGED) from error
+
+
+@contextmanager
+def _open_zstd(raw: IO[bytes]) -> Iterator[Any]:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+
+    try:
+        with zstd.open(raw) as stream:
+            yield stream
+    except zstd.ZstdError as error:
+        raise InputError(_DAMAGED) from error
+
+
+@contextmanager
+def _open_zip(raw: IO[bytes]) -> Iterator[IO[bytes]]:
+    import zipfile
+
+    try:
+        with zipfile.ZipFile(raw) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and "/." not in f"/{name}"]
+            if "[Content_Types].xml" in names or "mimetype" in names:
+                raise InputError("this is a spreadsheet or a document. Save it as CSV.")
+            if len(names) != 1:
+                raise InputError(f"the archive holds {len(names)} files, not one. Unpack it and give the folder.")
+            with archive.open(names[0]) as stream:
+                yield stream
+    except zipfile.BadZipFile as error:
+        raise InputError(_DAMAGED) from error
+    except RuntimeError as error:
+        raise InputError(f"the archive cannot be opened ({error}). Unpack it first.") from error
+
+
+def _refuse_7z(raw: IO[bytes]) -> AbstractContextManager[Any]:
+    raise InputError("7z archives are not read. Unpack it first.")
+
+
+_OPENERS: dict[bytes, _Opener] = {
+    b"\x1f\x8b": _open_gzip,
+    b"BZh": _open_bzip2,
+    b"\xfd7zXZ\x00": lzma.open,
+    b"\x5d\x00\x00": lzma.open,
+    b"\x28\xb5\x2f\xfd": _open_zstd,
+    b"PK\x03\x04": _open_zip,
+    b"7z\xbc\xaf": _refuse_7z,
+}

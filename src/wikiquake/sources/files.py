@@ -1,0 +1,80 @@
+"""One input file, and what a reader makes of it."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+from wikiquake.errors import InputError
+from wikiquake.progress import Progress
+from wikiquake.sources.compression import is_compressed, open_decompressed
+
+HEAD_BYTES = 1 << 16
+# Above the Action API's 12 MiB cap on a reply, with room for escapes.
+MAX_LINE_BYTES = 64 << 20
+_BLOCK_BYTES = 16 << 20
+
+
+@dataclass
+class InputFile:
+    name: str
+    content: Path | bytes
+    """A pipe can be read only once, so its bytes are held."""
+    encoding: str
+    progress: Progress
+
+    @property
+    def size(self) -> int:
+        return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first decompressed bytes, which tell the format."""
+        with open_decompressed(self.content) as stream:
+            return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def head_text(self) -> str:
+        text = codecs.getincrementaldecoder(self.encoding)().decode(self.head).removeprefix("\ufeff")
+        if "\0" in text[:100]:
+            raise UnicodeError
+        return text
+
+    @contextmanager
+    def open_text(self) -> Iterator[IO[bytes]]:
+        """The decompressed text as UTF-8 without a byte-order mark."""
+        with open_decompressed(self.content) as stream:
+            if not self._is_utf8:
+                yield io.BytesIO(stream.read().decode(self.encoding).removeprefix("\ufeff").encode())
+                return
+            if self.head.startswith(codecs.BOM_UTF8):
+                stream.read(len(codecs.BOM_UTF8))
+            yield stream
+
+    def whole(self, *, binary: bool = False) -> Path | bytes:
+        """All of the content for Polars: the path itself where it can map the file."""
+        if isinstance(self.content, Path) and (binary or self._is_utf8) and not is_compressed(self.content):
+            return self.content
+        with open_decompressed(self.content) if binary else self.open_text() as stream:
+            return stream.read()
+
+    def line_blocks(self) -> Iterator[tuple[int, bytes]]:
+        """The text in blocks of whole lines, each with the number of its first line."""
+        line = 1
+        with self.open_text() as stream:
+            while block := stream.read(_BLOCK_BYTES):
+                rest = stream.readline(MAX_LINE_BYTES)
+                if len(rest) == MAX_LINE_BYTES:
+                    raise InputError(f"a line is longer than {MAX_LINE_BYTES >> 20} MiB. Write one record a line.")
+                block += rest
+                yield line, block
+                line += block.count(b"\n")
+                self.progress(f"Reading lines of {self.name}", line - 1, None)
+
+    @property
+    def _is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")

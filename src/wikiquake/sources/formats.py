@@ -1,0 +1,42 @@
+"""The file formats, each told by its content."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from wikiquake.errors import InputError
+from wikiquake.sources.delimited import read_delimited
+from wikiquake.sources.files import InputFile
+from wikiquake.sources.frames import is_parquet, read_parquet
+from wikiquake.sources.history import is_history, read_history
+from wikiquake.sources.json_edits import read_json
+from wikiquake.sources.json_values import is_json
+from wikiquake.sources.options import ReadOptions
+from wikiquake.sources.problems import Problems
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffixes: tuple[str, ...]
+    """What marks such a file in a folder."""
+    matches: Callable[[InputFile], bool]
+    read: Callable[[InputFile, ReadOptions, Problems], pl.DataFrame]
+
+
+FORMATS = (
+    Format("parquet", (".parquet", ".pq"), is_parquet, read_parquet),
+    Format("json", (".json", ".jsonl", ".ndjson", ".sse"), is_json, read_json),
+    Format("mediawiki_history", (".tsv",), is_history, read_history),
+    Format("csv", (".csv", ".tsv"), lambda file: not file.head_text.lstrip().startswith("<"), read_delimited),
+)
+
+
+def format_of(file: InputFile) -> Format:
+    if not file.head.strip(b"\xef\xbb\xbf \t\r\n"):
+        raise InputError("the input is empty. Give a file with edits in it.")
+    for candidate in FORMATS:
+        if candidate.matches(file):
+            return candidate
+    raise InputError("XML and HTML are not read. Give an edit table, saved events or a mediawiki_history dump.")

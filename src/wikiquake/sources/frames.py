@@ -1,0 +1,56 @@
+"""Tables that come with their types: Parquet files, and Polars and pandas frames."""
+
+from typing import Any
+
+import polars as pl
+
+from wikiquake.errors import InputError
+from wikiquake.sources.columns import require
+from wikiquake.sources.files import InputFile
+from wikiquake.sources.options import ReadOptions
+from wikiquake.sources.problems import Problems
+from wikiquake.sources.table import to_edit_table
+
+
+def is_parquet(file: InputFile) -> bool:
+    return file.head.startswith(b"PAR1")
+
+
+def read_parquet(file: InputFile, options: ReadOptions, problems: Problems) -> pl.DataFrame:
+    try:
+        raw = _needed_columns(pl.scan_parquet(file.whole(binary=True), glob=False), options)
+    except pl.exceptions.PolarsError as error:
+        raise InputError("the Parquet file is truncated or damaged. Write or copy it again.") from error
+    return read_frame(raw, options, problems)
+
+
+def read_frame(frame: Any, options: ReadOptions, problems: Problems) -> pl.DataFrame:
+    problems.unit = "row"
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        frame = _from_pandas(frame, options)
+    return to_edit_table(_needed_columns(frame.lazy(), options), options, problems)
+
+
+def _needed_columns(frame: pl.LazyFrame, options: ReadOptions) -> pl.DataFrame:
+    structs = [name for name, dtype in frame.collect_schema().items() if dtype == pl.Struct]
+    if structs:
+        frame = frame.unnest(structs, separator=".")
+    found = require(frame.collect_schema().names(), options.columns)
+    return frame.select(pl.selectors.by_name(*set(found.values()))).collect()
+
+
+def _from_pandas(frame: Any, options: ReadOptions) -> pl.DataFrame:
+    """Column by column, because `polars.from_pandas` needs pyarrow."""
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    labels = {str(label): label for label in frame.columns}
+    columns = {}
+    for name in require(list(labels), options.columns).values():
+        column = frame[labels[name]]
+        if column.dtype.kind == "M":
+            naive = column if column.dt.tz is None else column.dt.tz_convert(None)
+            columns[name] = pl.Series(naive.to_numpy(dtype="datetime64[us]"))
+        else:
+            cells = column.astype(object).where(column.notna(), None).tolist()
+            columns[name] = pl.Series([c.tolist() if hasattr(c, "tolist") else c for c in cells], strict=False)
+    return pl.DataFrame(columns)

@@ -1,0 +1,102 @@
+"""Wikimedia's `mediawiki_history` dumps: headerless TSV whose layout is told by its number of columns."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from wikiquake.edits import no_edits
+from wikiquake.errors import InputError
+from wikiquake.sources.files import InputFile
+from wikiquake.sources.options import ReadOptions
+from wikiquake.sources.problems import Problems, truncated
+from wikiquake.sources.table import to_edit_table
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Where each group of columns starts, counted from 0."""
+
+    event_entity: int
+    user_text_historical: int
+    page_id: int
+    revision_id: int
+
+    def positions(self) -> dict[str, int]:
+        groups = {
+            self.event_entity: {"entity": 0, "timestamp": 2, "comment": 3},
+            self.user_text_historical: {"user": 0, "user_now": 1, "bot_by": 6},
+            self.page_id: {"page_id": 0, "title": 1, "title_now": 2, "namespace": 3, "namespace_now": 5},
+            self.revision_id: {"rev_id": 0, "parent_id": 1, "minor": 2, "size": 5, "delta": 6, "sha1": 7, "tags": 17},
+        }
+        return {"wiki": 0} | {name: start + step for start, group in groups.items() for name, step in group.items()}
+
+
+_LAYOUTS = {70: _Layout(1, 6, 23, 52), 74: _Layout(1, 6, 25, 56), 76: _Layout(1, 7, 26, 58), 78: _Layout(2, 8, 28, 60)}
+_ENTITIES = {"revision", "page", "user"}
+
+
+def is_history(file: InputFile) -> bool:
+    cells = _first_cells(file)
+    return len(cells) >= min(_LAYOUTS) and not _ENTITIES.isdisjoint(cells[1:3])
+
+
+def read_history(file: InputFile, options: ReadOptions, problems: Problems) -> pl.DataFrame:
+    width = len(_first_cells(file))
+    if width not in _LAYOUTS:
+        known = ", ".join(map(str, _LAYOUTS))
+        raise InputError(f"this mediawiki_history layout has {width} columns; the known ones have {known}.")
+    parts = [_read_block(block, line, width, problems) for line, block in file.line_blocks()]
+    return pl.concat([no_edits(), *parts])
+
+
+def _first_cells(file: InputFile) -> list[str]:
+    return file.head_text.lstrip("\r\n").partition("\n")[0].split("\t")
+
+
+def _read_block(block: bytes, first_line: int, width: int, problems: Problems) -> pl.DataFrame:
+    if block.count(b"\t") != block.count(b"\n") * (width - 1):
+        block = _blank_broken_lines(block, first_line, width, problems)
+    positions = _LAYOUTS[width].positions()
+    try:
+        cells = pl.read_csv(
+            block,
+            has_header=False,
+            separator="\t",
+            quote_char=None,
+            infer_schema=False,
+            columns=list(positions.values()),
+        )
+    except pl.exceptions.ComputeError as error:
+        raise UnicodeError from error
+    cells.columns = list(positions)
+    revisions = (
+        cells.lazy()
+        .with_row_index("line", first_line)
+        .filter(pl.col("entity") == "revision")
+        .with_columns(
+            user=pl.coalesce("user", "user_now"),
+            title=pl.coalesce("title", "title_now").str.replace_all("_", " ", literal=True),
+            namespace=pl.coalesce("namespace", "namespace_now"),
+            # The dump's other reason, "name", also holds for people called Talbot.
+            bot=pl.col("bot_by").str.contains("group", literal=True).fill_null(False),
+            new=pl.col("parent_id") == "0",
+            tags=pl.col("tags").fill_null(""),
+        )
+        .collect()
+    )
+    return to_edit_table(revisions, ReadOptions(), problems, revisions["line"].item, prefixed=False)
+
+
+def _blank_broken_lines(block: bytes, first_line: int, width: int, problems: Problems) -> bytes:
+    """Count the lines of another width and empty their cells, so that the others keep their line numbers."""
+    lines = block.split(b"\n")
+    for index, line in enumerate(lines):
+        cells = line.count(b"\t") + 1
+        if cells == width:
+            continue
+        if line.strip():
+            if index == len(lines) - 1:
+                raise truncated(first_line + index)
+            problems.add(first_line + index, f"the layout has {width} cells and this row has {cells}")
+        lines[index] = b"\t" * (width - 1)
+    return b"\n".join(lines)

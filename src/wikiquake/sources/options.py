@@ -1,0 +1,32 @@
+"""What a user can tell the readers about an input."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from wikiquake.edits import DEFAULT_WIKI, SCHEMA
+from wikiquake.errors import InputError
+from wikiquake.wikis import database_name
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    wiki: str | None = None
+    """The wiki of edits that name none."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The edit table's name of a column, and the input's name for it."""
+    encoding: str = "utf-8"
+    time_format: str | None = None
+    """The strftime format of a table's times."""
+
+    def __post_init__(self) -> None:
+        for name in self.columns:
+            if name not in SCHEMA:
+                raise InputError(f"--column: the edit table has no {name!r}. Left of '=' use: {', '.join(SCHEMA)}.")
+        try:
+            "a".encode(self.encoding)
+        except (LookupError, UnicodeError):
+            raise InputError(f"--encoding: {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from None
+
+    @property
+    def default_wiki(self) -> str:
+        return database_name(self.wiki or DEFAULT_WIKI)

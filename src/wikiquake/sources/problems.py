@@ -1,0 +1,36 @@
+"""The count of an input's malformed rows."""
+
+from dataclasses import dataclass
+
+from wikiquake.errors import InputError
+
+MAX_MALFORMED_SHARE = 0.01
+
+
+@dataclass
+class Problems:
+    unit: str = "line"
+    count: int = 0
+    _first: tuple[int, str] | None = None
+
+    def add(self, position: int, cause: str, count: int = 1) -> None:
+        """Note `count` malformed rows, the first of them at `position`."""
+        self.count += count
+        if self._first is None or position < self._first[0]:
+            self._first = (position, cause)
+
+    @property
+    def first(self) -> str | None:
+        return f"{self.unit} {self._first[0]}: {self._first[1]}" if self._first else None
+
+    def refuse_if_many(self, good_rows: int) -> None:
+        total = good_rows + self.count
+        if self.count > MAX_MALFORMED_SHARE * total:
+            raise InputError(
+                f"{self.count:,} of {total:,} rows are malformed, over the limit of {MAX_MALFORMED_SHARE:.0%}. "
+                f"Correct or remove them. The first is {self.first}."
+            )
+
+
+def truncated(line: int) -> InputError:
+    return InputError(f"the file is truncated: it ends inside the record at line {line}. Copy it again or remove that.")

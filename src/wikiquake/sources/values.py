@@ -1,0 +1,79 @@
+"""Numbers, flags, lists and hashes as tables spell them. A value that cannot be read becomes null."""
+
+import polars as pl
+
+_TRUE = ("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "vrai", "verdadero")
+_FALSE = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "faux", "falso")
+_FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_MISSING = ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n")
+_BASE36_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+_BASE36_SHA1_LENGTH = 31
+_HEX_SHA1_LENGTH = 40
+_TEXTS = pl.List(pl.String)
+
+
+def is_missing(values: pl.Series) -> pl.Series:
+    """Whether each value says "unknown". Not for titles, users and comments, where "NA" is text."""
+    return values.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(_MISSING).fill_null(True)
+
+
+def integers(values: pl.Series) -> pl.Series:
+    numbers = values.cast(pl.Int64, strict=False)
+    if values.dtype.is_float():
+        return numbers.set(numbers != values, None)
+    if numbers.null_count() == values.null_count():
+        return numbers
+    texts = values.cast(pl.String).str.strip_chars().str.replace("−", "-", literal=True)
+    # 12.000 is twelve thousand only in a column that also groups like 1.234.
+    dots_group = texts.str.contains(r"\.\d{3}$").any() and texts.str.contains(r"\.\d*[1-9]\d*$").any()
+    marks = r"[,'’\s.]" if dots_group else r"[,'’\s]"
+    is_grouped = texts.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([.,]00?)?$").fill_null(False)
+    ungrouped = texts.str.replace(r"[.,]00?$", "").str.replace_all(marks, "")
+    return ungrouped.zip_with(is_grouped, texts.str.replace(r"[.,]0*$", "")).cast(pl.Int64, strict=False)
+
+
+def flags(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.Boolean:
+        return values
+    texts = values.cast(pl.String)
+    is_true = texts == "true"
+    if (is_true | (texts == "false")).all():
+        return is_true
+    spellings = texts.drop_nulls().unique()
+    meanings = pl.Series([_FLAGS.get(text.strip().lower()) for text in spellings], dtype=pl.Boolean)
+    return texts.replace_strict(spellings, meanings, default=None)
+
+
+def tags(values: pl.Series) -> pl.Series:
+    """A list, or its text in any notation: tags hold no commas, brackets or quotes."""
+    if values.dtype.is_nested():
+        return values.cast(_TEXTS)
+    return values.cast(pl.String).str.extract_all(r"""[^\[\]'",|;\s]([^\[\]'",|;]*[^\[\]'",|;\s])?""")
+
+
+def lists(values: pl.Series) -> pl.Series:
+    """A list, a JSON array, or items separated by "|", which no title contains."""
+    if values.dtype.is_nested():
+        return values.cast(_TEXTS)
+    text = pl.first().cast(pl.String)
+    is_json = text.str.contains(r'^\[\s*("([^"\\]|\\.)*"\s*(,\s*"([^"\\]|\\.)*"\s*)*)?\]$')
+    separated = pl.when(~text.str.starts_with("[")).then(text.str.extract_all(r"[^|]+"))
+    return (
+        values.to_frame().select(pl.when(is_json).then(text).str.json_decode(_TEXTS).fill_null(separated)).to_series()
+    )
+
+
+def hashes(values: pl.Series) -> pl.Series:
+    """SHA-1 hashes in base 36, as dumps and streams spell them. The API's are hexadecimal."""
+    texts = values.cast(pl.String)
+    candidates = texts.filter(texts.str.len_bytes() == _HEX_SHA1_LENGTH)
+    hexadecimal = candidates.filter(candidates.str.contains("^[0-9a-fA-F]+$")).unique()
+    return texts.replace(hexadecimal, [_base36(text) for text in hexadecimal]) if len(hexadecimal) else texts
+
+
+def _base36(hexadecimal: str) -> str:
+    number, digits = int(hexadecimal, 16), ""
+    for _ in range(_BASE36_SHA1_LENGTH):
+        number, digit = divmod(number, 36)
+        digits = _BASE36_DIGITS[digit] + digits
+    return digits
