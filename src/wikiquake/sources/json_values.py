@@ -19,7 +19,10 @@ _LINE_OBJECT = re.compile(r"^\{.*\}[ \t]*\r?\n\s*^\{", re.MULTILINE)
 
 def is_json(file: InputFile) -> bool:
     text = file.head_text
-    return bool(_JSON.match(text) or (_EVENT_STREAM.match(text) and re.search(r"^data:", text, re.MULTILINE)))
+    if _EVENT_STREAM.match(text):
+        return re.search(r"^data:", text, re.MULTILINE) is not None
+    # A capture cut by size starts in the middle of a line.
+    return bool(_JSON.match(text) or text.partition("\n")[2].startswith('{"'))
 
 
 def json_values(file: InputFile, problems: Problems) -> Iterator[tuple[int, Any]]:
@@ -28,7 +31,7 @@ def json_values(file: InputFile, problems: Problems) -> Iterator[tuple[int, Any]
     try:
         if _EVENT_STREAM.match(text):
             yield from _decode_each(_event_data(file), problems)
-        elif text.startswith("{") and (_LINE_OBJECT.search(text) or "\n" not in text):
+        elif not text.startswith("[") and (_LINE_OBJECT.search(text) or "\n" not in text):
             yield from _decode_each(_lines(file), problems)
         else:
             yield from _documents(file, problems)

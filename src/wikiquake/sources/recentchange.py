@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from wikiquake.sources.rows import EditRow, size_change
+from wikiquake.sources.rows import NOT_EDITS, EditRow, size_change
 
 CANARY_DOMAIN = "canary"
 _YEAR_9999 = 253_370_764_800
@@ -40,8 +40,10 @@ class RecentChange(msgspec.Struct):
 
 def recentchange_edit(event: RecentChange) -> EditRow | None:
     """The event's edit, or None if it is not one. An incomplete edit raises `msgspec.ValidationError`."""
-    if event.type not in ("edit", "new") or event.meta.domain == CANARY_DOMAIN:
+    if event.type is None or event.type in NOT_EDITS or event.meta.domain == CANARY_DOMAIN:
         return None
+    if event.type not in ("edit", "new"):
+        raise msgspec.ValidationError(f"{event.type[:40]!r} is not a type of recent change")
     if event.timestamp is None or event.title is None:
         raise msgspec.ValidationError("the edit lacks its timestamp or title")
     is_new = event.type == "new"

@@ -10,11 +10,11 @@ from wikiquake.sources import values
 from wikiquake.sources.columns import require
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import Problems
+from wikiquake.sources.rows import NOT_EDITS
 from wikiquake.times import parse_times
 from wikiquake.titles import TitleRules, normalise_titles
 from wikiquake.wikis import database_name
 
-NOT_EDITS = ("log", "categorize", "external")
 _EXPECTED = {
     "timestamp": "a time in a known spelling (give yours with --time-format)",
     "title": "a legal page title",

@@ -9,6 +9,7 @@ _MISSING = ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", 
 _BASE36_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _BASE36_SHA1_LENGTH = 31
 _HEX_SHA1_LENGTH = 40
+_LARGEST_EXACT_POWER = 10**6
 _TEXTS = pl.List(pl.String)
 
 
@@ -29,7 +30,10 @@ def integers(values: pl.Series) -> pl.Series:
     marks = r"[,'’\s.]" if dots_group else r"[,'’\s]"
     is_grouped = texts.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([.,]00?)?$").fill_null(False)
     ungrouped = texts.str.replace(r"[.,]00?$", "").str.replace_all(marks, "")
-    return ungrouped.zip_with(is_grouped, texts.str.replace(r"[.,]0*$", "")).cast(pl.Int64, strict=False)
+    numbers = ungrouped.zip_with(is_grouped, texts.str.replace(r"[.,]0*$", "")).cast(pl.Int64, strict=False)
+    # R writes 100000 as 1e+05. From seven digits on, a spreadsheet may have rounded an id that way.
+    powers = integers(texts.cast(pl.Float64, strict=False))
+    return numbers.fill_null(powers.set(powers.abs().fill_null(0) > _LARGEST_EXACT_POWER, None))
 
 
 def flags(values: pl.Series) -> pl.Series:
