@@ -11,9 +11,6 @@ from wikiquake.edits import SCHEMA
 NOT_EDITS = ("log", "categorize", "external")
 """The types of recent change that are no edit."""
 
-NOT_EDITS = ("log", "categorize", "external")
-"""The types of recent change besides `edit` and `new`."""
-
 
 class EditRow(msgspec.Struct, kw_only=True, gc=False):
     """Titles and hashes are still as the source spells them; `to_edit_table` normalises them in bulk."""
