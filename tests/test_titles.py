@@ -1,3 +1,5 @@
+import unicodedata
+
 import polars as pl
 import pytest
 from mwconstants.constants.c_namespaces import NAMESPACE_ALIASES
@@ -35,3 +37,17 @@ def test_every_language_has_rules():
     assert {
         TitleRules.for_wiki(f"{code.replace('-', '_')}wiki").namespace_number("Talk") for code in NAMESPACE_ALIASES
     } == {1}
+
+
+def test_a_wikis_own_namespaces_and_case_rule():
+    rules = TitleRules({0: "", 4: "Acme", 3000: "Recipe"}, aliases={"R": 3000}, case_sensitive=[0])
+    written = pl.Series(["r:soup", "Project:About", "iPod", "Portal:X", None])
+    expected = [(3000, "Recipe:Soup"), (4, "Acme:About"), (0, "iPod"), (0, "Portal:X"), (0, None)]
+    assert rules.normalise(written).rows() == expected
+
+
+def test_the_fast_path_misses_nothing_that_unicode_normalisation_changes():
+    written = [f"A {chr(code)}" for code in range(0x30000) if unicodedata.category(chr(code))[0] in "LNPS"]
+    changed = [title for title in written if not unicodedata.is_normalized("NFC", title)]
+    titles = TitleRules({}).normalise(pl.Series(changed))["title"]
+    assert titles.to_list() == [unicodedata.normalize("NFC", title) for title in changed]
