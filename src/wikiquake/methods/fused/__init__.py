@@ -29,7 +29,7 @@ class Fused:
     def __post_init__(self) -> None:
         if not isinstance(self.min_confidence, int | float) or not FOLLOWING_CONFIDENCE <= self.min_confidence < 1:
             raise InputError(
-                f"min_confidence is {self.min_confidence!r}; give a number of at least {FOLLOWING_CONFIDENCE} and under 1"
+                f"min_confidence is {self.min_confidence!r}; give a number from {FOLLOWING_CONFIDENCE} to under 1"
             )
 
     def tracker(self, model: Model | None = None) -> "FusedTracker":
