@@ -1,10 +1,12 @@
-"""MediaWiki's rules for page titles, after its TitleParser, applied to whole columns."""
+"""MediaWiki's rules for page titles, after its TitleParser, for one title or a whole column."""
 
 import html
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Self
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -25,13 +27,32 @@ _FIRST_CUSTOM_NAMESPACE = 100
 _UNCAPITALISED_WIKIPEDIAS = ("jbowiki", "pwnwiki", "szywiki", "taywiki", "tokwiki")
 _ALWAYS_CAPITALISED = (-1, 2, 3, 8, 9)
 
-_CHARACTER_REFERENCE = r"&#?\w+;"
-_DIRECTION_MARKS = r"[\u200e\u200f\u202a-\u202e]"
-_ILLEGAL = r"^$|^:|[<>\[\]|{}\x00-\x1f\x7f\ufffd]|%[0-9A-Fa-f]{2}|~~~|(^|/)\.\.?(/|$)"
-_LOWER_CASE_START = r"^\p{Changes_When_Titlecased}"
+# Wikimedia's other projects, and the outside sites that articles commonly reach by a prefix.
+_SITE_PREFIXES = """
+    b c commons d f foundation incubator m meta metawikimedia metawikipedia mediawikiwiki mw n nost oldwikisource
+    outreach q s species v voy w wikibooks wikidata wikifunctions wikimania wikimedia wikinews wikipedia wikiquote
+    wikisource wikispecies wikitech wikiversity wikivoyage wikt wiktionary wmf
+    arxiv bugzilla doi fandom gerrit google gutenberg hdl iarchive imdbname imdbtitle issn jstor mail mediazilla
+    meatball oeis openstreetmap osmwiki phab phabricator pmid rfc toolforge toollabs translatewiki wikia wikicities
+"""
+# Closed and recent Wikipedias and second codes, which mwconstants does not list.
+_MORE_LANGUAGES = """
+    aa ann anp bbc bdr be-tarask bew btm cho cmn cz dga dk dtp egl epo fat fon gpe gsw guc gur ho hz iba igl ii jp kaj
+    kge kj knc kr kus lrc lzh mh minnan mo mos mus nan nb ng nr nup ppl rki rsk rup sgs syl tdd tig tlh tly tok tokipona
+    vro yue zgh zh-cfr zh-cn zh-tw
+"""
+# [[http://example.org]] is an external link in brackets.
+_PROTOCOLS = "ftp http https mailto"
+
+_CHARACTER_REFERENCE = re.compile(r"&#?\w{1,32};")
+_DIRECTION_MARKS = re.compile(r"[\u200e\u200f\u202a-\u202e]")
+_SPACES = re.compile(r"[ _\xa0\u1680\u180e\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+")
+_ILLEGAL = re.compile(r"^$|^:|[<>\[\]|{}\x00-\x1f\x7f\ufffd]|%[0-9A-Fa-f]{2}|~~~|(^|/)\.\.?(/|$)")
+# Words in ASCII with single spaces, which most titles are: they are tidy and legal as they stand.
+_PLAIN = re.compile(r"[A-Za-z0-9][-A-Za-z0-9'(),.]*+(?: [-A-Za-z0-9'(),.]++)*")
 # Matches every title that the rules could change or reject, namespaces apart. The ranges are those NFC may rewrite.
 _MAYBE_UNCLEAN = (
-    rf"{_LOWER_CASE_START}|^[ :.]|^$|  | $|/\.|[_#&%~<>\[\]|{{}}\ufffd\p{{M}}\p{{Cc}}\p{{Cf}}[\p{{Z}}--[ ]]"
+    r"^\p{Changes_When_Titlecased}|^[ :.]|^$|  | $|/\.|[#&%~<>\[\]|{}\ufffd\p{M}\p{Cc}\p{Cf}[\p{Z}--[ ]]"
     r"\u0374-\u0387\u0958-\u0fff\u1100-\u11ff\u1f70-\u1fff\u2126-\u212b\u2329\u232a\u2adc\uf900-\ufb4f"
     r"\U0001d15e-\U0001d1c0\U0002f800-\U0002fa1f]"
 )
@@ -44,7 +65,8 @@ class TitleRules:
     """One wiki's namespaces and case rule.
 
     `namespaces` are the names the wiki displays, as in a dump's <siteinfo>; the English names always work as well.
-    `case_sensitive` lists the namespaces whose first letter is left alone.
+    `case_sensitive` lists the namespaces whose first letter is left alone. `own_prefixes` are the interwiki prefixes
+    that lead back to this wiki, such as `en` on the English Wikipedia.
     """
 
     def __init__(
@@ -53,6 +75,7 @@ class TitleRules:
         *,
         aliases: Mapping[str, int] | None = None,
         case_sensitive: Collection[int] = (),
+        own_prefixes: Collection[str] = (),
     ) -> None:
         core = {number: name for number, name in _CANONICAL_NAMES.items() if number < _FIRST_CUSTOM_NAMESPACE}
         self._names = core | {number: name for number, name in namespaces.items() if name}
@@ -60,7 +83,8 @@ class TitleRules:
         spellings |= {**_ALIASES, **(aliases or {}), **{name: number for number, name in self._names.items()}}
         self._numbers = {name.lower(): number for name, number in spellings.items()}
         self._prefixes = {name.lower(): self._names[number] for name, number in spellings.items()}
-        self._case_sensitive = list(case_sensitive)
+        self._case_sensitive = frozenset(case_sensitive)
+        self._own_prefixes = frozenset(own_prefixes)
 
     @classmethod
     @lru_cache(maxsize=1024)
@@ -83,7 +107,8 @@ class TitleRules:
                 aliases |= dict.fromkeys(entry.get("aliases", ()), number)
         keeps_case = wiki.endswith("wiktionary") or wiki in _UNCAPITALISED_WIKIPEDIAS
         case_sensitive = {ARTICLE_NAMESPACE, *names}.difference(_ALWAYS_CAPITALISED) if keeps_case else set()
-        rules = cls(names, aliases=aliases, case_sensitive=case_sensitive)
+        own_prefixes = ("w", wiki.removesuffix("wiki").replace("_", "-")) if is_wikipedia else ()
+        rules = cls(names, aliases=aliases, case_sensitive=case_sensitive, own_prefixes=own_prefixes)
         for spelling, name in custom.items():
             if name:
                 rules._numbers.setdefault(spelling.lower(), _FIRST_CUSTOM_NAMESPACE)
@@ -98,41 +123,52 @@ class TitleRules:
     def normalise(self, titles: pl.Series) -> pl.DataFrame:
         """The `namespace` and `title` of each title or link target; the title is null where it is illegal.
 
-        Interwiki prefixes are not recognised: `de:Berlin` is an article here.
+        Interwiki prefixes are not recognised: `de:Berlin` is an article here, unlike in `article`.
         """
         pages = pl.DataFrame({"title": titles}).select(wiki=pl.lit(""), namespace=pl.lit(None, pl.Int32), title=_title)
         return _normalise(pages, lambda _: self, prefixed=True).drop("wiki")
 
-    def _apply(self, pages: pl.DataFrame, prefixed: bool) -> pl.DataFrame:
-        """Settle the namespace, its prefix and the first letter of tidy titles."""
-        parts = _title.str.splitn(":", 2).struct
-        written, rest = parts[0].str.strip_chars_end(), parts[1].str.strip_chars_start()
-        key = pl.when(rest.is_not_null()).then(written.str.to_lowercase())
-        number = key.replace_strict(self._numbers, default=None, return_dtype=pl.Int32)
-        namespace = pl.coalesce(_namespace, number, ARTICLE_NAMESPACE)
-        is_known = (number == namespace).fill_null(False)
-        is_foreign = rest.is_not_null() & prefixed & (namespace != ARTICLE_NAMESPACE)
-        by_number = namespace.replace_strict(self._names, default=pl.format("Ns{}", namespace))
-        pages = (
-            pages.lazy()
-            .with_columns(
-                namespace=namespace,
-                prefix=pl.when(is_known)
-                .then(key.replace_strict(self._prefixes, default=None))
-                .when(is_foreign)
-                .then(written)
-                .when(namespace != ARTICLE_NAMESPACE)
-                .then(by_number),
-                title=pl.when(is_known | is_foreign).then(rest).otherwise(_title),
-            )
-            .collect()
-        )
-        initials = pages["title"].str.head(1)
-        capitals = {letter: capital for letter in initials.drop_nulls().unique() if len(capital := letter.title()) == 1}
-        capitalised = pl.lit(initials).replace(capitals) + _title.str.slice(1)
-        name = pl.when(_namespace.is_in(self._case_sensitive)).then(_title).otherwise(capitalised)
-        full = pl.concat_str("prefix", name, separator=":", ignore_nulls=True)
-        return pages.with_columns(title=pl.when(_is_legal()).then(full)).drop("prefix")
+    def article(self, target: str) -> str | None:
+        """The article of this wiki that a link target names; None for any other page and for an illegal title."""
+        title = _tidy(unquote(target))
+        prefix, colon, rest = title.partition(":")
+        if colon and prefix.rstrip().lower() in self._own_prefixes:
+            title = rest.lstrip()
+            prefix, colon, rest = title.partition(":")
+        if colon and self.leaves_articles(prefix):
+            return None
+        return self._name(title, ARTICLE_NAMESPACE)
+
+    def leaves_articles(self, prefix: str) -> bool:
+        """Whether the text before a colon names another namespace or another site."""
+        key = prefix.replace("_", " ").strip().lower()
+        return key in self._numbers or (key in _interwiki_prefixes() and key not in self._own_prefixes)
+
+    def _page(self, namespace: int | None, written: str, prefixed: bool) -> tuple[int, str | None]:
+        """Settle a title's namespace, prefix and name."""
+        title = _tidy(written)
+        prefix, colon, rest = title.partition(":")
+        prefix = prefix.rstrip()
+        number = self._numbers.get(prefix.lower()) if colon else None
+        if namespace is None:
+            namespace = ARTICLE_NAMESPACE if number is None else number
+        if namespace == ARTICLE_NAMESPACE:
+            return namespace, self._name(title, namespace)
+        if number == namespace:
+            prefix, title = self._prefixes[prefix.lower()], rest.lstrip()
+        elif colon and prefixed:
+            title = rest.lstrip()
+        else:
+            prefix = self._names.get(namespace) or f"Ns{namespace}"
+        name = self._name(title, namespace)
+        return namespace, name and f"{prefix}:{name}"
+
+    def _name(self, name: str, namespace: int) -> str | None:
+        """A tidy name without its prefix, capitalised; None if it is illegal."""
+        if (not _PLAIN.fullmatch(name) and _ILLEGAL.search(name)) or len(name.encode()) > MAX_TITLE_BYTES:
+            return None
+        capital = name[0].title()
+        return name if len(capital) > 1 or namespace in self._case_sensitive else capital + name[1:]
 
 
 def normalise_titles(edits: pl.DataFrame, *, prefixed: bool | None = None) -> pl.DataFrame:
@@ -147,22 +183,23 @@ def normalise_titles(edits: pl.DataFrame, *, prefixed: bool | None = None) -> pl
 
 
 def _normalise(pages: pl.DataFrame, rules_of: Callable[[str], TitleRules], prefixed: bool) -> pl.DataFrame:
+    """Most titles are in normal form already, underscores apart; the rules see each of the others once."""
     unsettled = pl.lit(False) if prefixed else _namespace != ARTICLE_NAMESPACE
     if pages["namespace"].has_nulls():
         unsettled = (_namespace.is_null() & _title.str.contains(":", literal=True)) | unsettled
+    if pages["title"].str.contains("_", literal=True).any():
+        pages = pages.with_columns(_title.str.replace_all("_", " ", literal=True))
     doubtful = unsettled | _title.str.contains(_MAYBE_UNCLEAN) | (_title.str.len_bytes() > MAX_TITLE_BYTES)
-    rows = pages.lazy().select("wiki", "namespace", "title").with_row_index("row").filter(doubtful).collect()
+    key = ["wiki", "namespace", "title"]
+    rows = pages.lazy().select(key).with_row_index("row").filter(doubtful & _title.is_not_null()).collect()
     if rows.height:
-        tidied = rows.with_columns(_tidy(rows["title"]))
-        has_prefix = _namespace.ne_missing(ARTICLE_NAMESPACE) & _title.str.contains(":", literal=True)
-        needs_rules = unsettled | _title.str.contains(_LOWER_CASE_START) | (has_prefix & (_title != rows["title"]))
-        tidied = tidied.with_columns(rules_of=pl.when(needs_rules).then("wiki"))
-        rows = pl.concat(
-            part.with_columns(title=pl.when(_is_legal()).then(_title))
-            if wiki is None
-            else rules_of(wiki)._apply(part, prefixed)
-            for (wiki,), part in tidied.group_by("rules_of")
-        ).sort("row")
+        distinct = rows.group_by(key).agg("row")
+        settled = pl.DataFrame(
+            [rules_of(wiki)._page(number, title, prefixed) for wiki, number, title in distinct[key].iter_rows()],
+            schema={name: pages.schema[name] for name in ("namespace", "title")},
+            orient="row",
+        )
+        rows = settled.with_columns(distinct["row"]).explode("row").sort("row")
         pages = pages.with_columns(
             pages[name].clone().scatter(rows["row"], rows[name])
             for name in ("namespace", "title")
@@ -171,25 +208,21 @@ def _normalise(pages: pl.DataFrame, rules_of: Callable[[str], TitleRules], prefi
     return pages.with_columns(_namespace.fill_null(ARTICLE_NAMESPACE))
 
 
-def _tidy(titles: pl.Series) -> pl.Series:
+def decode_references(text: str) -> str:
+    # html.unescape alone would also decode "R&copy", which has no semicolon.
+    return _CHARACTER_REFERENCE.sub(lambda match: html.unescape(match[0]), text)
+
+
+def _tidy(title: str) -> str:
     """The steps that are the same on every wiki."""
-    escaped = titles.filter(titles.str.contains(_CHARACTER_REFERENCE)).unique()
-    if len(escaped):
-        # html.unescape alone would also decode "R&copy", which has no semicolon.
-        decoded = [re.sub(_CHARACTER_REFERENCE, lambda match: html.unescape(match[0]), title) for title in escaped]
-        titles = titles.replace(escaped, decoded)
-    return (
-        titles.str.normalize("NFC")
-        .str.replace_all("_", " ", literal=True)
-        .str.replace_all(rf"{_DIRECTION_MARKS}|#.*", "")
-        .str.replace_all(r"[\p{Z}\u180e]{2,}|[\p{Z}\u180e--[ ]]", " ")
-        .str.strip_chars()
-        .str.strip_prefix(":")
-        .str.strip_chars_start()
-    )
+    if _PLAIN.fullmatch(title):
+        return title
+    title = unicodedata.normalize("NFC", decode_references(title)).partition("#")[0]
+    return _SPACES.sub(" ", _DIRECTION_MARKS.sub("", title)).strip().removeprefix(":").lstrip()
 
 
-def _is_legal() -> pl.Expr:
-    # The limit is on the name without its prefix; a tidy title outside the articles may still carry one.
-    name = pl.when(_namespace != ARTICLE_NAMESPACE).then(_title.str.splitn(":", 2).struct[1]).fill_null(_title)
-    return ~_title.str.contains(_ILLEGAL) & (name.str.len_bytes() <= MAX_TITLE_BYTES)
+@cache
+def _interwiki_prefixes() -> frozenset[str]:
+    from mwconstants import WIKIPEDIA_LANGUAGES
+
+    return frozenset((*WIKIPEDIA_LANGUAGES, *f"{_MORE_LANGUAGES} {_SITE_PREFIXES} {_PROTOCOLS}".split()))

@@ -1,0 +1,27 @@
+"""The XML escapes of text cut from a dump."""
+
+import re
+import sys
+
+# Some dumps write every apostrophe as a number. It is no markup that matters here, so it can wait for `unescape`.
+_APOSTROPHE = b"&#039;"
+NUMERIC_REFERENCE = re.compile(rb"&#(?!039;)(?:0*([0-9]{1,7})|x0*([0-9A-Fa-f]{1,6}));")
+_NAMED = {"<": b"&lt;", ">": b"&gt;", '"': b"&quot;", "&": b"&amp;"}
+
+
+def without_numeric_references(text: bytes) -> bytes:
+    """The same text, escaped as MediaWiki escapes it."""
+    return NUMERIC_REFERENCE.sub(_respell, text)
+
+
+def unescape(text: bytes) -> bytes:
+    """Plain text from text escaped as MediaWiki escapes it."""
+    if b"&" not in text:
+        return text
+    text = text.replace(b"&lt;", b"<").replace(b"&gt;", b">").replace(b"&quot;", b'"')
+    return text.replace(_APOSTROPHE, b"'").replace(b"&apos;", b"'").replace(b"&amp;", b"&")
+
+
+def _respell(reference: re.Match[bytes]) -> bytes:
+    character = chr(min(int(reference[1]) if reference[1] else int(reference[2], 16), sys.maxunicode))
+    return _NAMED.get(character) or character.encode(errors="replace")
