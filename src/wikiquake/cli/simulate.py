@@ -25,6 +25,9 @@ def simulate(
     stories: Annotated[int | None, Option(help="How many to plant. Default: in proportion to the edits.")] = None,
     pages: Annotated[int | None, Option(help="How many articles exist. Default: in proportion to the rate.")] = None,
     wiki: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat for several languages.")] = None,
+    links: Annotated[
+        bool, Option("--links", help="Add links, words, page types and traps for the link methods.")
+    ] = False,
     seed: SeedOption = 0,
 ) -> None:
     """Write a simulated wiki's edits, with planted stories and their labels."""
@@ -38,6 +41,7 @@ def simulate(
         stories=stories,
         pages=pages,
         wikis=[database_name(name) for name in wiki or [DEFAULT_WIKI]],
+        links=links,
         seed=seed,
     )
     labels = simulation.write_simulation(simulated, output)

@@ -14,8 +14,8 @@ NAMESPACES = {0: "", 1: "Talk:", 2: "User:", 3: "User talk:", 118: "Draft:"}
 _NAMESPACE_SHARES_OUTSIDE_ARTICLES = (0, 0.27, 0.47, 0.17, 0.09)
 # The sizes of the standing groups, in editors for each edit that the wiki gets in a day.
 REGULARS = 0.025
-_PATROLLERS = 0.003
-_BOTS = 0.0006
+PATROLLERS = 0.003
+BOTS = 0.0006
 
 
 def background(world: World, edits: int, lists: Ints) -> pl.DataFrame:
@@ -70,11 +70,11 @@ def _long_runs(world: World, editors: Ints, style: str, outside_articles: float)
 
 
 def _bots(world: World, edits: int) -> pl.DataFrame:
-    return _long_runs(world, world.members(edits // 80 + 1, _BOTS, Editor.BOT), "bot", 0.43)
+    return _long_runs(world, world.members(edits // 80 + 1, BOTS, Editor.BOT), "bot", 0.43)
 
 
 def _sweeps(world: World, edits: int) -> pl.DataFrame:
-    return _long_runs(world, world.members(edits // 80 + 1, _PATROLLERS / 4), "sweep", 0.03)
+    return _long_runs(world, world.members(edits // 80 + 1, PATROLLERS / 4), "sweep", 0.03)
 
 
 def _vandalism(world: World, edits: int) -> pl.DataFrame:
@@ -84,11 +84,11 @@ def _vandalism(world: World, edits: int) -> pl.DataFrame:
     seconds, page, step = world.runs(world.times(pages), 2 * attempts, median_gap=150)
     undoing = step % 2 == 1
     vandals = np.where(world.chance(0.75, len(page)), world.visitors(pages, 0.7)[page], world.visitors(len(page), 0.7))
-    editors = np.where(undoing, world.members(len(page), _PATROLLERS), vandals)
+    editors = np.where(undoing, world.members(len(page), PATROLLERS), vandals)
     styles = np.where(undoing, STYLE_NUMBERS["revert"], STYLE_NUMBERS["vandalism"])
     topics = world.topics(pages)
     repeated = attempts > 1
-    topics[repeated] = _labelled_topics(world, int(repeated.sum()), "Vandalism and reverts")
+    topics[repeated] = labelled_topics(world, int(repeated.sum()), "Vandalism and reverts")
     return world.draft(seconds, world.homes(pages)[page], topics[page], editors, styles)
 
 
@@ -99,7 +99,7 @@ def _edit_wars(world: World, edits: int) -> pl.DataFrame:
     fighters = world.visitors(4 * wars, anonymous=0.3)
     editors = fighters[4 * war + step % 2 + 2 * world.chance(0.25, len(war))]
     styles = np.where(step > 0, STYLE_NUMBERS["revert"], STYLE_NUMBERS["routine"])
-    return world.draft(seconds, world.homes(wars)[war], _labelled_topics(world, wars, "Edit war")[war], editors, styles)
+    return world.draft(seconds, world.homes(wars)[war], labelled_topics(world, wars, "Edit war")[war], editors, styles)
 
 
 def _new_pages(world: World, edits: int) -> pl.DataFrame:
@@ -107,9 +107,9 @@ def _new_pages(world: World, edits: int) -> pl.DataFrame:
     pages = edits // 4 + 1
     seconds, page, step = world.runs(world.times(pages), world.rng.integers(2, 8, pages), median_gap=HOUR / 6)
     patrolling = (step > 0) & world.chance(0.35, len(page))
-    editors = np.where(patrolling, world.members(len(page), _PATROLLERS), world.visitors(pages, anonymous=0)[page])
+    editors = np.where(patrolling, world.members(len(page), PATROLLERS), world.visitors(pages, anonymous=0)[page])
     styles = np.where(patrolling, STYLE_NUMBERS["patrol"], STYLE_NUMBERS["routine"])
-    topics = _labelled_topics(world, pages, "New-page patrol")
+    topics = labelled_topics(world, pages, "New-page patrol")
     world.created += topics.tolist()
     return world.draft(seconds, world.homes(pages)[page], topics[page], editors, styles)
 
@@ -117,11 +117,11 @@ def _new_pages(world: World, edits: int) -> pl.DataFrame:
 def _list_upkeep(world: World, edits: int, lists: Ints) -> pl.DataFrame:
     """Standing lists draw many editors all day, the first list most."""
     topics = lists[world.heavy_tail(edits, scale=2, shape=1, most=len(lists)) - 1]
-    editors = np.where(world.chance(0.5, edits), world.members(edits, _PATROLLERS / 20), world.visitors(edits, 0.4))
+    editors = np.where(world.chance(0.5, edits), world.members(edits, PATROLLERS / 20), world.visitors(edits, 0.4))
     return world.draft(world.times(edits), world.homes(edits), topics, editors, "list")
 
 
-def _labelled_topics(world: World, count: int, why: str) -> Ints:
+def labelled_topics(world: World, count: int, why: str) -> Ints:
     topics = world.new_topics(count)
     world.labels += [Label(topic, "no", None, None, why) for topic in topics.tolist()]
     return topics

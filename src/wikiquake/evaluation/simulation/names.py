@@ -1,6 +1,7 @@
 """Invented names for pages and editors. Distinct numbers give distinct names."""
 
 from enum import IntEnum
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -17,9 +18,11 @@ _MIDDLES = ("", "an", "el", "en", "er", "im", "ir", "ol", "or", "un")
 _TAILS = "a ia o is us ek ic ay ey ow ath eth ard ock ont und ash itz ova esk"
 WORDS = tuple("".join(parts) for parts in product(_HEADS.split(), _MIDDLES, _TAILS.split()))
 NAMES = len(WORDS) ** 2
+_INFLECTIONS = ("", "n", "te", "lu", "mi")
+VOCABULARY_SIZE = len(WORDS) * len(_INFLECTIONS)
 # It shares no factor with len(WORDS), so multiplying by it shuffles the words, or their pairs, without collisions.
 _STRIDE = 77_508_997
-_TOPIC_ENDINGS = (*[""] * 9, " (album)", " (film)", " station", " River", " School", " (novel)", " District")
+TOPIC_ENDINGS = (*[""] * 9, " (album)", " (film)", " station", " River", " School", " (novel)", " District")
 _BOTS = ("Archive", "Category", "Cite", "Date", "Link", "Redirect", "Stub", "Tag")
 
 
@@ -38,6 +41,12 @@ def word(number: int) -> str:
     return WORDS[position * _STRIDE % len(WORDS)] + (f"-{WORDS[lap]}" if lap else "")
 
 
+@cache
+def vocabulary() -> pl.Series:
+    """The words of the pages' text, the commonest first."""
+    return pl.Series([word(number).lower() + ending for ending in _INFLECTIONS for number in range(len(WORDS))])
+
+
 def full_names(numbers: Ints, separator: str = " ") -> pl.Series:
     words = pl.Series(WORDS)
     first, last = np.divmod((numbers + 1) * _STRIDE % NAMES, len(WORDS))
@@ -45,7 +54,7 @@ def full_names(numbers: Ints, separator: str = " ") -> pl.Series:
 
 
 def topic_titles(topics: Ints) -> pl.Series:
-    return full_names(topics) + pl.Series(_TOPIC_ENDINGS).gather(topics % len(_TOPIC_ENDINGS))
+    return full_names(topics) + pl.Series(TOPIC_ENDINGS).gather(topics % len(TOPIC_ENDINGS))
 
 
 def user_names(editors: Ints) -> pl.Series:

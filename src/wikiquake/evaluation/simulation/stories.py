@@ -31,14 +31,14 @@ def standing_lists(world: World) -> Ints:
     return topics
 
 
-def plant_stories(world: World, count: int, lists: Ints) -> pl.DataFrame:
+def plant_stories(world: World, count: int, lists: Ints, fewest_pages: int) -> pl.DataFrame:
     rng = world.rng
     crowds = _crowd_sizes(world, count)
     # Evenly spaced quantiles, so that even a few dozen stories cover every category.
     shares = np.cumsum([plot.share for plot in PLOTS])
     plots = [PLOTS[number] for number in np.searchsorted(shares, _spread(world, count))]
     starts = (world.times(count) * _LATEST_START).astype(np.int64)
-    page_counts = 1 + rng.binomial(np.sqrt(crowds).astype(np.int64), 0.6)
+    page_counts = np.maximum(1 + rng.binomial(np.sqrt(crowds).astype(np.int64), 0.6), fewest_pages)
     leads = _name_pages(world, plots, page_counts, starts)
 
     # Half of a crowd comes within the story's half-life; the rest trail off for much longer.

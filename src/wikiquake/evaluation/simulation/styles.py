@@ -71,6 +71,7 @@ STYLES = {
     "science": _news("launched|discovery announced|mission status", "Launch|Discovery|Mission|Observations"),
     "disaster": _news("death toll|casualties|evacuations|rescue", "Impact|Casualties|Response|Damage"),
     "other": _news("announced today|opened|statement", "Background|Reactions|Timeline"),
+    "blanking": Style("Blanked the page", silent=0.3, sectioned=0, minor=0),
 }
 STYLE_NUMBERS = {name: number for number, name in enumerate(STYLES)}
 

@@ -22,11 +22,16 @@ _REVERT = STYLE_NUMBERS["revert"]
 _UNDO_SUMMARY = "Undid revision {} by [[Special:Contributions/{}|{}]] ([[User talk:{}|talk]])"
 
 
-def edit_table(world: World, draft: pl.DataFrame) -> pl.DataFrame:
+def as_histories(world: World, draft: pl.DataFrame) -> pl.DataFrame:
+    """The draft in order of time, with page ids, parents and sizes."""
     draft = draft[group_order(draft["second"].to_numpy().astype(np.uint64) << np.uint64(32))]
     slot = pl.col("namespace").replace_strict(list(NAMESPACES), range(len(NAMESPACES)), return_dtype=pl.Int64)
     draft = draft.with_columns(page_id=pl.col("topic").cast(pl.Int64) * len(NAMESPACES) + slot + 1)
-    draft = _with_histories(world, draft)
+    return _with_histories(world, draft)
+
+
+def edit_table(world: World, draft: pl.DataFrame) -> pl.DataFrame:
+    """The edit table for the result of `as_histories`, row for row."""
     styles = draft["style"].to_numpy()
     users = _named(draft["editor"], user_names)
     multilingual = len(world.wikis) > 1
@@ -53,6 +58,11 @@ def titles(world: World, topics: Ints) -> pl.Series:
     return special.fill_null(topic_titles(topics))
 
 
+def article_titles(world: World, topics: Ints, wikis: Ints) -> pl.Series:
+    """Each topic's title in the corresponding wiki."""
+    return _page_titles(world, pl.DataFrame({"topic": topics, "wiki": wikis, "page_id": topics * len(NAMESPACES) + 1}))
+
+
 def _items(topics: Ints) -> pl.Series:
     # Far above the ids that Wikidata has given out.
     return "Q" + pl.Series(topics + 10**10).cast(pl.String)
@@ -61,7 +71,7 @@ def _items(topics: Ints) -> pl.Series:
 def _named(numbers: pl.Series, name: Callable[[Ints], pl.Series]) -> pl.Series:
     """Name each distinct number once. The rows then share the names' bytes."""
     values = numbers.to_numpy()
-    present = np.zeros(int(values.max()) + 1, dtype=np.bool_)
+    present = np.zeros(int(values.max(initial=0)) + 1, dtype=np.bool_)
     present[values] = True
     return name(np.flatnonzero(present)).gather(np.cumsum(present, dtype=np.uint32)[values] - 1)
 
@@ -104,6 +114,9 @@ def _with_histories(world: World, draft: pl.DataFrame) -> pl.DataFrame:
     # Each page starts large enough to survive its removals.
     sizes += np.repeat(1 + typical.astype(np.int64) - np.minimum(np.minimum.reduceat(sizes, firsts), before), lengths)
     deltas[new] = sizes[new]
+    # The next edit always undoes a blanking.
+    blanks = np.flatnonzero(styles == STYLE_NUMBERS["blanking"])
+    deltas[blanks], deltas[blanks + 1], sizes[blanks] = -sizes[blanks + 1], sizes[blanks + 1], 0
     parents = np.roll(order, 1) + _FIRST_REVISION
     parents[firsts] = np.where(created, 0, draft["page_id"].to_numpy()[order[firsts]])
 

@@ -1,7 +1,7 @@
 """The simulated wiki as a whole: planted stories in a background, and their labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import numpy as np
@@ -10,25 +10,40 @@ import polars as pl
 from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.errors import InputError
 from wikiquake.evaluation.simulation.background import background
+from wikiquake.evaluation.simulation.content import BASE_SCHEMA, add_content
+from wikiquake.evaluation.simulation.script import Script
 from wikiquake.evaluation.simulation.stories import FEWEST_EDITS_PER_STORY, plant_stories, standing_lists
-from wikiquake.evaluation.simulation.table import edit_table, titles
+from wikiquake.evaluation.simulation.story_links import link_stories, spare_planted_links
+from wikiquake.evaluation.simulation.table import as_histories, edit_table, titles
+from wikiquake.evaluation.simulation.taxonomy import TYPE_SCHEMA
+from wikiquake.evaluation.simulation.traps import plant_traps
 from wikiquake.evaluation.simulation.world import DAY, Label, World
+from wikiquake.history import REDIRECT_SCHEMA
 
 # In the future, so that nothing simulated is taken for something that happened.
 DEFAULT_START = datetime(2040, 3, 5, tzinfo=UTC)
 # English Wikipedia has about 170,000 edits and 100 stories a day, and 7 million articles.
 EDITS_PER_STORY = 1700
 PAGES_PER_DAILY_EDIT = 40
+# A story with links, and its trap, still leave much of this to the background.
+_FEWEST_EDITS_PER_LINKED_STORY = 250
 _MOST_PAGES = 50_000_000
 _MOST_DAYS = 36_500
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """An edit table in order of time, and labels (title, label, story, category, why) for the first wiki."""
+    """An edit table in order of time, and labels (title, label, story, category, why) for the first wiki.
+
+    The other tables are empty without links. `types` has YAGO facts (subject, predicate, object), and `bases` what
+    each page held before the period (wiki, page_id, sha1, links, words).
+    """
 
     edits: pl.DataFrame
     labels: pl.DataFrame
+    redirects: pl.DataFrame = field(default_factory=REDIRECT_SCHEMA.to_frame)
+    types: pl.DataFrame = field(default_factory=TYPE_SCHEMA.to_frame)
+    bases: pl.DataFrame = field(default_factory=BASE_SCHEMA.to_frame)
 
 
 def simulate(
@@ -40,11 +55,13 @@ def simulate(
     wikis: Sequence[str] = (DEFAULT_WIKI,),
     start: datetime = DEFAULT_START,
     pages: int | None = None,
+    links: bool = False,
 ) -> Simulation:
     """Simulate exactly `edits` edits over `days` days. The same arguments give the same tables.
 
     `stories` and `pages`, the articles that the background chooses from, default to English Wikipedia's
     proportions. With several `wikis`, the larger stories span them. A `start` without a time zone is in UTC.
+    With `links`, edits have links, words and hashes, stories link up, and there is a trap for each story.
     """
     _require(edits >= 1, f"edits must be at least 1, not {edits}")
     _require(1 <= days * DAY <= _MOST_DAYS * DAY, f"days must be between a second and {_MOST_DAYS:,}, not {days}")
@@ -52,7 +69,7 @@ def simulate(
     _require(0 < len(set(wikis)) == len(wikis) and not isinstance(wikis, str), "wikis must list distinct names")
     if stories is None:
         stories = round(edits / EDITS_PER_STORY)
-    most_stories = edits // FEWEST_EDITS_PER_STORY
+    most_stories = edits // (_FEWEST_EDITS_PER_LINKED_STORY if links else FEWEST_EDITS_PER_STORY)
     _require(
         0 <= stories <= most_stories, f"{edits:,} edits have room for 0 to {most_stories:,} stories, not {stories}"
     )
@@ -63,9 +80,18 @@ def simulate(
     start = start.astimezone(UTC) if start.tzinfo else start.replace(tzinfo=UTC)
     world = World(np.random.default_rng(seed), start, int(days * DAY), edits, list(wikis), pages)
     lists = standing_lists(world)
-    planted = plant_stories(world, stories, lists)
-    draft = pl.concat([planted, background(world, edits - planted.height, lists)], rechunk=True)
-    return Simulation(edit_table(world, draft), _labels(world, draft))
+    planted = plant_stories(world, stories, lists, fewest_pages=2 if links else 1)
+    script = Script(world) if links else None
+    if script:
+        link_stories(script, planted)
+        plant_traps(script, stories)
+        planted = spare_planted_links(pl.concat([planted, script.draft()], how="diagonal"))
+    draft = pl.concat([planted, background(world, edits - planted.height, lists)], how="diagonal", rechunk=True)
+    draft = as_histories(world, draft)
+    table, labels = edit_table(world, draft), _labels(world, draft)
+    if not script:
+        return Simulation(table, labels)
+    return Simulation(labels=labels, **add_content(script, draft, table)._asdict())
 
 
 def _require(condition: bool, problem: str) -> None:

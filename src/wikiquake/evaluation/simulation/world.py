@@ -61,6 +61,14 @@ class World:
         rank = (self.rng.uniform(_POPULARITY_PLATEAU, 1, count) ** _POPULARITY_POWER - floor) / (1 - floor)
         return (rank * self.pages).astype(np.int64)
 
+    def targets(self, count: int) -> Ints:
+        """Ordinary topics to link to. Links favour the popular ones far more than edits do."""
+        return self.zipf(count, self.pages, plateau=10)
+
+    def zipf(self, count: int, ranks: int, plateau: float) -> Ints:
+        """Ranks from 0, each as likely as 1 / (rank + plateau)."""
+        return (plateau * np.expm1(self.rng.random(count) * np.log1p(ranks / plateau))).astype(np.int64)
+
     def times(self, count: int) -> Ints:
         """Seconds since the start, following the daily rhythm."""
         grid = np.linspace(0, self.seconds, self.seconds // HOUR + 2)

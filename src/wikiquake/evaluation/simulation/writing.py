@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+import polars as pl
+
 from wikiquake.edits import available_columns
 from wikiquake.errors import InputError
 from wikiquake.evaluation.simulation.wiki import Simulation
@@ -35,7 +37,9 @@ def write_simulation(simulation: Simulation, path: Path) -> Path:
         if name.endswith(".parquet"):
             edits.write_parquet(file)
         elif name.endswith(".csv"):
-            edits.write_csv(file, compression=compression, datetime_format=_TIME_FORMAT)
+            # No title or word has a "|". An empty list becomes "[]", as an empty cell means unknown.
+            joined = pl.col(pl.List(pl.String)).list.join("|").replace("", "[]")
+            edits.with_columns(joined).write_csv(file, compression=compression, datetime_format=_TIME_FORMAT)
         else:
             edits.write_ndjson(file, compression=compression)
         simulation.labels.write_csv(labels_file, separator="\t", quote_style="never")
