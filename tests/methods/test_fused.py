@@ -50,6 +50,23 @@ def test_a_story_gathers_its_pages_and_leaves_out_its_sibling():
     assert [(edge.source, edge.target, edge.kind) for edge in quake.edges] == [(0, 1, "coedit")]
 
 
+def test_mutual_links_group_pages_that_share_nothing_else():
+    def stories(there, back):
+        return events(burst(QUAKE, links=there), burst("Port Sable", who="Other", links=back))
+
+    assert len(stories([], [])) == len(stories(["Port Sable"], ["Gravel"])) == 2
+    (event,) = stories(["Port Sable"], [QUAKE])
+    assert [edge.kind for edge in event.edges] == ["link"]
+
+
+def test_mutual_links_confirm_pages_that_are_too_quiet_alone():
+    def pair(there, back):
+        return burst("Orla Venn", 4, links=there), burst("Port Sable", 5, start=200, who="Other", links=back)
+
+    assert events(*pair([], [])) == []
+    assert [titles(event) for event in events(*pair(["Port Sable"], ["Orla Venn"]))] == [{"Orla Venn", "Port Sable"}]
+
+
 def test_stories_merge_into_the_earlier_one():
     apart = burst(QUAKE), burst("Port Sable", start=200, who="Other")
     first, second = sorted(events(*apart), key=lambda event: event.detected_at)

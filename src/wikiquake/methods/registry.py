@@ -8,9 +8,22 @@ from wikiquake.errors import InputError
 from wikiquake.methods.coedit import Coedit
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.spike import Spike
+from wikiquake.methods.wikipevent import (
+    CoburstAncestor,
+    CoburstEntity,
+    CoburstPmi,
+    CoburstText,
+    Coreference,
+    Retrospective,
+)
 
-Method = Fused | Spike | Coedit
-METHODS: dict[str, type[Method]] = {"fused": Fused, "spike": Spike, "coedit": Coedit}
+Method = Fused | Spike | Coedit | Retrospective
+METHODS: dict[str, type[Method]] = {
+    "fused": Fused,
+    "spike": Spike,
+    "coedit": Coedit,
+    **{method.name: method for method in (Coreference, CoburstText, CoburstEntity, CoburstAncestor, CoburstPmi)},
+}
 
 
 def choose_method(name: str, parameters: Mapping[str, Any]) -> Method:
@@ -20,6 +33,6 @@ def choose_method(name: str, parameters: Mapping[str, Any]) -> Method:
     for parameter in given:
         owners = [other for other, method in METHODS.items() if parameter in {field.name for field in fields(method)}]
         if name not in owners:
-            hint = f"It belongs to {' and '.join(owners)}; choose with --method." if owners else "No method has it."
+            hint = f"It belongs to {', '.join(owners)}; choose with --method." if owners else "No method has it."
             raise InputError(f"{parameter.replace('_', '-')} is not a parameter of {name}. {hint}")
     return METHODS[name](**given)

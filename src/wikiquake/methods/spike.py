@@ -11,7 +11,8 @@ from wikiquake.arrays import Ints, group_order, group_starts, mix, previous_equa
 from wikiquake.errors import InputError
 from wikiquake.events import Event, Page, Status, event_id, moment
 from wikiquake.methods.causal import Tracker
-from wikiquake.methods.freire import editor_key, fill_defaults, is_article_edit, require_at_least
+from wikiquake.methods.freire import editor_key, is_article_edit
+from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.phrases import counted
 from wikiquake.wikis import page_url
 

@@ -36,12 +36,15 @@ def announces_revert(edits: pl.DataFrame) -> pl.Expr:
     return announced.fill_null(False)
 
 
-def mark_reverts(edits: pl.DataFrame, first_new: int) -> pl.DataFrame:
-    """Find the reverts among the rows from `first_new` on, and set `reverted_at` on what they undid."""
+def mark_reverts(edits: pl.DataFrame, first_new: int, hash_window: int = REVERT_WINDOW) -> pl.DataFrame:
+    """Find the reverts among the rows from `first_new` on, and set `reverted_at` on what they undid.
+
+    A hash is proof however old, so a caller that holds the whole history may widen `hash_window`.
+    """
     if first_new == edits.height:
         return edits
     history = _History(edits, first_new)
-    undoers, oldest = history.reverts()
+    undoers, oldest = history.reverts(hash_window)
     undone, owners = expand(oldest, undoers)
     revert, reverted_at = edits["revert"].to_numpy().copy(), edits["reverted_at"].to_numpy().copy()
     revert[history.rows[undoers]] = True
@@ -68,9 +71,9 @@ class _History:
         self.sha1 = edits["sha1"].gather(self.rows) if edits["sha1"].null_count() < edits.height else None
         self.new = np.flatnonzero(~starts[several] & (self.rows >= first_new))
 
-    def reverts(self) -> tuple[Ints, Ints]:
+    def reverts(self, hash_window: int) -> tuple[Ints, Ints]:
         """Each revert, and the oldest edit that it undid. All the edits between them went too."""
-        restored = self._restored_by_hash()
+        restored = self._restored_by_hash(hash_window)
         oldest = np.where(restored >= 0, restored + 1, self._reversed_by_size())
         # An announced revert that matches nothing took back the edit before it, unless its size rules that out.
         last = self.new - 1
@@ -85,19 +88,19 @@ class _History:
         hinted: Mask = self.bare[undoers] & self.bare[targets] & quick
         return hinted & self.logged_out[targets] & ~self.logged_out[undoers]
 
-    def _within_reach(self, undoers: Ints, targets: Ints) -> Mask:
+    def _within_reach(self, undoers: Ints, targets: Ints, window: int = REVERT_WINDOW) -> Mask:
         same_page = (targets >= 0) & (self.page[targets] == self.page[undoers])
-        reach: Mask = same_page & (self.at[undoers] - self.at[targets] <= REVERT_WINDOW)
+        reach: Mask = same_page & (self.at[undoers] - self.at[targets] <= window)
         return reach
 
-    def _restored_by_hash(self) -> Ints:
+    def _restored_by_hash(self, window: int) -> Ints:
         """The earlier version that each new edit restores exactly, or -1."""
         if self.sha1 is None:
             return np.full(len(self.new), -1)
         same = previous_equal(mix(self.page, self.sha1.hash(5).to_numpy()))[self.new]
         undone = self.new - same - 1
         found = self.sha1.is_not_null().to_numpy()[self.new] & (undone >= 1) & (undone <= REVERT_DEPTH)
-        return np.where(found & self._within_reach(self.new, same), same, -1)
+        return np.where(found & self._within_reach(self.new, same, window), same, -1)
 
     def _reversed_by_size(self) -> Ints:
         """The oldest of the edits whose sizes each new edit cancels best, or -1.

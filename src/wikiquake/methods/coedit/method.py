@@ -12,7 +12,8 @@ from wikiquake.methods.coedit.densest import densest_subgraph
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.report import report
 from wikiquake.methods.coedit.slot import SLOT_COLUMNS, Slot
-from wikiquake.methods.freire import editor_key, fill_defaults, is_article_edit, require_at_least
+from wikiquake.methods.freire import editor_key, is_article_edit
+from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.signals.editors import EditorKind
 
 

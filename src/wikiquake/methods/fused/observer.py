@@ -14,7 +14,7 @@ from wikiquake.signals.reverts import NEVER
 
 _USED = (
     *("at", "timestamp", "wiki", "title", "page", "page_id", "item", "rev_id", "editor"),
-    *("minor", "new", "delta", "comment", "revert", "reverted_at"),
+    *("minor", "new", "delta", "comment", "links", "revert", "reverted_at"),
 )
 
 

@@ -1,6 +1,6 @@
 """What is remembered about a page while it may be in the news."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +14,9 @@ MIN_TYING_FOCUS = 0.2
 _OPENING_WORDS = 4
 _MAX_MENTIONS = 100
 _MAX_SECTIONS = 100
+_MAX_LINKS = 1000
+# More at once is a navigation list or a restored page, unless the page is new.
+_MAX_LINKS_AN_EDIT = 30
 
 
 class Sighting(NamedTuple):
@@ -31,6 +34,7 @@ class Sighting(NamedTuple):
     person: bool
     new: bool | None
     comment: str | None
+    links: list[str] | None
     revert: bool
     reverted_at: int
     focus: float
@@ -76,6 +80,8 @@ class FollowedPage:
     # For each focused editor, their focus and the time of their latest edit.
     focused: dict[int, tuple[float, int]] = field(default_factory=dict)
     mentions: set[str] = field(default_factory=set)
+    links: set[str] = field(default_factory=set)
+    linked_mutually: bool = False
     sections: dict[str, int] = field(default_factory=dict)
     ties: "dict[FollowedPage, Tie]" = field(default_factory=dict)
     # Where the page is indexed, so that it can be taken out again.
@@ -93,14 +99,14 @@ class FollowedPage:
         self.subject = f" {' '.join(words)} "
         self.opening = " ".join(words[:_OPENING_WORDS]) if len(words) >= _OPENING_WORDS else None
 
-    def absorb(self, edit: Sighting, now: int) -> frozenset[str]:
-        """Count an edit, and return the names that its comment is the first to mention."""
+    def absorb(self, edit: Sighting, now: int) -> tuple[Collection[str], Collection[str]]:
+        """Count an edit; return the names that it is the first to mention, and the titles that it links to."""
         if edit.person:
             self.edits += 1
             self.editors.add(edit.editor)
         self.item = edit.item or self.item
         if edit.revert or edit.reverted_at <= now:
-            return frozenset()
+            return (), ()
         if edit.made_at > self.end:
             self.end = edit.made_at
         elif edit.made_at < self.start:
@@ -108,16 +114,21 @@ class FollowedPage:
         self.created = self.created or bool(edit.new)
         if edit.focus >= MIN_TYING_FOCUS:
             self.focused[edit.editor] = (edit.focus, edit.at)
-        if not edit.comment:
-            return frozenset()
-        names, categories, name = read_wording(edit.comment)
+        links = edit.links or []
+        if links and ((len(links) > _MAX_LINKS_AN_EDIT and not edit.new) or len(self.links) >= _MAX_LINKS):
+            links = []
+        self.links.update(links)
+        return self._read_comment(edit.comment) if edit.comment else (), links
+
+    def _read_comment(self, comment: str) -> Collection[str]:
+        names, categories, name = read_wording(comment)
         if categories:
             add_comment_votes(self.votes, categories)
             self.category = winner(self.votes)
         if name and (name in self.sections or len(self.sections) < _MAX_SECTIONS):
             self.sections[name] = self.sections.get(name, 0) + 1
         if len(self.mentions) >= _MAX_MENTIONS:
-            return frozenset()
+            return ()
         fresh = names.difference(self.mentions, self.names)
         self.mentions |= fresh
         return fresh

@@ -13,6 +13,8 @@ from wikiquake.methods.fused.ties import Ties
 from wikiquake.signals.words import section
 from wikiquake.wikis import diff_url
 
+# For a page that has come to link mutually with another followed page. Set by hand, like the links' ties.
+_MUTUAL_LINK_LOG_ODDS = 1.5
 JOINING_TIE = 0.5
 MERGING_TIE = 0.6
 _MAX_PAGES = 200
@@ -55,7 +57,7 @@ class Stories:
         page = self.pages.get(edit.page)
         if page is not None:
             page.latest = edit
-            tied = self._ties.update(page, edit.editor, page.absorb(edit, edit.at))
+            tied = self._ties.update(page, edit.editor, *page.absorb(edit, edit.at))
         elif edit.warm:
             page = self._follow(edits[edit.window_start : position + 1])
             tied = self._ties.introduce(page)
@@ -109,7 +111,8 @@ class Stories:
 
     def _weigh(self, page: FollowedPage, edit: Sighting) -> bool:
         """Update a page's peaks; return whether this edit shows it to be in the news."""
-        confidence = 1 / (1 + math.exp(-self._baselines.temper(edit.page, edit.voices, edit.log_odds)))
+        log_odds = edit.log_odds + _MUTUAL_LINK_LOG_ODDS * page.linked_mutually
+        confidence = 1 / (1 + math.exp(-self._baselines.temper(edit.page, edit.voices, log_odds)))
         page.note_peaks(edit, confidence)
         enough = edit.voices >= CROWD or edit.elsewhere >= CROWD
         settled = page.end - page.start >= _SETTLING_SECONDS or edit.voices >= _MIN_BREAKING_EDITORS

@@ -95,6 +95,8 @@ def _evidence(pages: list[FollowedPage], seconds: int) -> tuple[str, ...]:
         lines.append(f"{lead.peak_hour_voices} editors on the lead page within one hour")
     if shared := sum(count > 1 for count in focused.values()):
         lines.append(f"{counted(shared, 'focused editor')} worked on more than one of these pages")
+    if linked := sum(page.linked_mutually for page in pages):
+        lines.append(f"{counted(linked, 'page')} gained links to and from another busy page")
     if created := sum(page.created for page in pages):
         lines.append(counted(created, "new page"))
     if (wikis := len({page.latest.wiki for page in pages})) > 1:

@@ -1,4 +1,4 @@
-"""Which followed pages belong to one story: shared editors, names, mentions and timing."""
+"""Which followed pages belong to one story: shared editors, names, mentions, links and timing."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -14,6 +14,8 @@ _QUICK_SECONDS = 1800
 _TYPICAL_EDITORS = 4
 # A name on more pages than this is a common word that the cues lack.
 _MAX_PAGES_A_NAME = 12
+# For a new link in neither, one and both directions. Set by hand: the labelled captures have no links.
+_LINK_LOG_ODDS = (0.0, 1.5, 5.0)
 _SAME_TOPIC = Tie(1.0, "language")
 
 
@@ -71,6 +73,12 @@ def _mentioned(names: frozenset[str], mentions: set[str]) -> float:
     return (len(names & mentions) / max(len(names), 1.5)) ** 2 if mentions else 0.0
 
 
+def _link_directions(one: FollowedPage, other: FollowedPage) -> int:
+    if one.latest.wiki != other.latest.wiki:
+        return 0
+    return (other.latest.title in one.links) + (one.latest.title in other.links)
+
+
 def _same_topic(one: FollowedPage, other: FollowedPage) -> bool:
     if one.latest.wiki == other.latest.wiki:
         return False
@@ -98,11 +106,14 @@ class Ties:
     def __init__(self, model: Logistic) -> None:
         self._bias = model.bias
         self._weights = [model.weights[name] for name in PairFeatures._fields]
-        self._editors, self._names, self._mentions, self._openings, self._topics = (_Index() for _ in range(5))
+        self._editors, self._names, self._mentions, self._openings, self._topics, self._links = (
+            _Index() for _ in range(6)
+        )
 
     def introduce(self, page: FollowedPage) -> bool:
         """Index a newly followed page; return whether it has ties."""
         met = set(self._topics.meet(page.latest.title, page))
+        met.update(self._links.get(page.latest.title, ()))
         if page.opening:
             self._openings.meet(page.opening, page)
             met.update(self._openings.few(page.opening))
@@ -110,11 +121,11 @@ class Ties:
             self._names.meet(name, page)
             met.update(self._names.few(name))
             met.update(other for other in self._mentions.few(name) if _is_named(page, other))
-        return self._meet(page, page.focused, page.mentions, met)
+        return self._meet(page, page.focused, page.mentions, page.links, met)
 
-    def update(self, page: FollowedPage, editor: int, mentions: Iterable[str]) -> bool:
+    def update(self, page: FollowedPage, editor: int, mentions: Iterable[str], links: Iterable[str]) -> bool:
         """Take in one more edit of a page; return whether a tie grew."""
-        return self._meet(page, (editor,) if editor in page.focused else (), mentions, set())
+        return self._meet(page, (editor,) if editor in page.focused else (), mentions, links, set())
 
     def forget(self, page: FollowedPage) -> None:
         for index, key in page.filed:
@@ -126,7 +137,12 @@ class Ties:
         page.ties.clear()
 
     def _meet(
-        self, page: FollowedPage, editors: Iterable[int], mentions: Iterable[str], met: set[FollowedPage]
+        self,
+        page: FollowedPage,
+        editors: Iterable[int],
+        mentions: Iterable[str],
+        links: Iterable[str],
+        met: set[FollowedPage],
     ) -> bool:
         for editor in editors:
             met.update(self._editors.meet(editor, page))
@@ -134,6 +150,9 @@ class Ties:
             self._mentions.meet(name, page)
             if name in self._names:
                 met.update(other for other in self._names.few(name) if _is_named(other, page))
+        for title in links:
+            self._links.meet(title, page)
+            met.update(self._topics.get(title, ()))
         if page.item:
             met.update(self._topics.meet(page.item, page))
         met.discard(page)
@@ -142,19 +161,25 @@ class Ties:
         return sum(self._compare(page, other) for other in sorted(met, key=attrgetter("number"))) > 0
 
     def _compare(self, one: FollowedPage, other: FollowedPage) -> bool:
+        directions = _link_directions(one, other)
+        if directions == 2:
+            one.linked_mutually = other.linked_mutually = True
         known = one.ties.get(other)
         if known and known.probability >= _SURE_TIE:
             return False
-        tie = _SAME_TOPIC if _same_topic(one, other) else self._weigh(pair_features(one, other))
+        tie = _SAME_TOPIC if _same_topic(one, other) else self._weigh(pair_features(one, other), directions)
         if tie is None or (known and known.probability >= tie.probability):
             return False
         one.ties[other] = other.ties[one] = tie
         return True
 
-    def _weigh(self, features: PairFeatures) -> Tie | None:
-        probability = 1 / (1 + math.exp(-self._bias - sum(map(mul, self._weights, features))))
+    def _weigh(self, features: PairFeatures, link_directions: int) -> Tie | None:
+        log_odds = self._bias + sum(map(mul, self._weights, features)) + _LINK_LOG_ODDS[link_directions]
+        probability = 1 / (1 + math.exp(-log_odds))
         if probability < MIN_TIE:
             return None
+        if link_directions:
+            return Tie(probability, "link")
         if features.shared_focus or features.shared_focus_of_siblings:
             return Tie(probability, "coedit")
         return Tie(probability, "title" if features.name_overlap or features.same_opening else "mention")

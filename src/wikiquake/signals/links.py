@@ -1,0 +1,29 @@
+"""Where links lead."""
+
+import polars as pl
+
+# MediaWiki follows one redirect, but bots soon mend double ones, so the reader did get there.
+_HOPS = 2
+
+
+def follow_redirects(links: pl.DataFrame, redirects: pl.DataFrame) -> pl.DataFrame:
+    """Replace each `link` of a `wiki` that is a redirect by its target."""
+    if redirects.is_empty():
+        return links
+    targets = redirects.lazy().unique(["wiki", "title"], keep="last").rename({"title": "link"})
+    followed = links.lazy()
+    for _ in range(_HOPS):
+        followed = followed.join(targets, on=["wiki", "link"], how="left", maintain_order="left")
+        followed = followed.with_columns(link=pl.coalesce("target", "link")).drop("target")
+    return followed.collect()
+
+
+def with_links_resolved(edits: pl.DataFrame, redirects: pl.DataFrame) -> pl.DataFrame:
+    """The edit table with `links` that name articles rather than their redirects."""
+    if redirects.is_empty() or not edits["links"].count():
+        return edits
+    links = edits.select("wiki", link="links").with_row_index("row").filter(pl.col("link").list.len() > 0)
+    resolved = follow_redirects(links.explode("link"), redirects).group_by("row").agg("link")
+    rows = edits.select(pl.int_range(pl.len(), dtype=pl.UInt32).alias("row"))
+    lists = rows.join(resolved, on="row", how="left", maintain_order="left")["link"]
+    return edits.with_columns(links=pl.coalesce(lists, "links"))
