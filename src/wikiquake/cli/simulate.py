@@ -18,7 +18,8 @@ _DEMO_EDITS, _DEMO_STORIES = 40_000, 12
 
 def simulate(
     output: Annotated[
-        Path, Option("--output", "-o", metavar="FILE", help="A .csv, .jsonl or .parquet file; labels go beside it.")
+        Path,
+        Option("--output", "-o", metavar="FILE", help="A .csv, .jsonl, .parquet or .xml file; labels go beside it."),
     ],
     edits: Annotated[int, Option(help="How many edits.")] = _EDITS_A_DAY,
     days: Annotated[float | None, Option(help="Over how many days. Default: at English Wikipedia's rate.")] = None,
@@ -26,7 +27,7 @@ def simulate(
     pages: Annotated[int | None, Option(help="How many articles exist. Default: in proportion to the rate.")] = None,
     wiki: Annotated[list[str] | None, Option(metavar="NAME", help="Repeat for several languages.")] = None,
     links: Annotated[
-        bool, Option("--links", help="Add links, words, page types and traps for the link methods.")
+        bool, Option("--links", help="Add links, words, page types and traps. An .xml output always has them.")
     ] = False,
     seed: SeedOption = 0,
 ) -> None:
@@ -34,18 +35,22 @@ def simulate(
     from wikiquake.edits import DEFAULT_WIKI
     from wikiquake.evaluation import simulation
 
-    simulation.check_simulation_path(output)
+    links = links or simulation.is_dump_path(output)
+    wikis = [database_name(name) for name in wiki or [DEFAULT_WIKI]]
+    simulation.check_simulation_path(output, wikis=len(wikis), links=links)
     simulated = simulation.simulate(
         edits=edits,
         days=max(edits / _EDITS_A_DAY, 1) if days is None else days,
         stories=stories,
         pages=pages,
-        wikis=[database_name(name) for name in wiki or [DEFAULT_WIKI]],
+        wikis=wikis,
         links=links,
         seed=seed,
     )
     labels = simulation.write_simulation(simulated, output)
     say(f"wrote {counted(edits, 'simulated edit')} to {output}, and their labels to {labels}")
+    if links:
+        say(f"wrote the pages' types to {simulation.companion_path(output, 'types')}")
 
 
 def demo(format: FormatOption = None, output: OutputOption = None, seed: SeedOption = 0) -> None:

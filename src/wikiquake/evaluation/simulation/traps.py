@@ -12,6 +12,7 @@ _EDITS_FOR_A_LARGE_FAMILY = 100_000
 _LARGE_FAMILY = (300, 500)
 _BUSY_EDITS_A_DAY = 8
 _QUIET_EDITS_A_DAY = 0.1
+_WIKI_EDITS_A_DAY_AND_TRAP = 64
 
 _Trap = Callable[[Script, list[int]], None]
 
@@ -35,10 +36,10 @@ def _most_of(script: Script, items: Sequence[int]) -> list[int]:
 
 
 def _everyday_edits(script: Script, a_day: float) -> list[int]:
-    """Their moments. However long the period, they leave most of the wiki's edits to others."""
+    """Their moments. In a wiki with few edits for its length, a page has fewer than `a_day`."""
     world = script.world
-    expected = min(a_day * world.seconds / DAY, world.edits / max(len(script.themes), 1) / 8)
-    return [script.moment() for _ in range(world.rng.poisson(expected))]
+    days = min(world.seconds / DAY, world.edits / len(script.themes) / _WIKI_EDITS_A_DAY_AND_TRAP)
+    return [script.moment() for _ in range(world.rng.poisson(a_day * days))]
 
 
 def _edit_quietly(script: Script, page: int, sparing: tuple[float, float] = (0, 0)) -> None:

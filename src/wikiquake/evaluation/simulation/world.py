@@ -67,7 +67,8 @@ class World:
 
     def zipf(self, count: int, ranks: int, plateau: float) -> Ints:
         """Ranks from 0, each as likely as 1 / (rank + plateau)."""
-        return (plateau * np.expm1(self.rng.random(count) * np.log1p(ranks / plateau))).astype(np.int64)
+        drawn: Floats = plateau * np.expm1(self.rng.random(count) * np.log1p(ranks / plateau))
+        return drawn.astype(np.int64)
 
     def times(self, count: int) -> Ints:
         """Seconds since the start, following the daily rhythm."""

@@ -1,46 +1,95 @@
-"""Saving a simulated wiki and its labels."""
+"""Saving a simulated wiki, its labels and its types."""
 
+import bz2
+import gzip
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
-from typing import Literal
+from typing import Any, BinaryIO, Literal
 
 import polars as pl
 
 from wikiquake.edits import available_columns
 from wikiquake.errors import InputError
+from wikiquake.evaluation.simulation.dump import dump_parts
 from wikiquake.evaluation.simulation.wiki import Simulation
 from wikiquake.files import atomic_write, check_writable
 
 _Compression = Literal["uncompressed", "gzip", "zstd"]
-_COMPRESSIONS: dict[str, _Compression] = {".gz": "gzip", ".zst": "zstd"}
-_ENDINGS = (".parquet", *(table + packing for table in (".csv", ".jsonl") for packing in ("", *_COMPRESSIONS)))
+_COMPRESSIONS: dict[str, _Compression] = {"": "uncompressed", ".gz": "gzip", ".zst": "zstd"}
+_DUMP_OPENERS: dict[str, Callable[[BinaryIO], AbstractContextManager[Any]]] = {
+    ".xml": nullcontext,
+    # Without a name or a time in the header, one seed gives one file.
+    ".xml.gz": lambda file: gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0),
+    ".xml.bz2": lambda file: bz2.BZ2File(file, "wb"),
+}
+_TABLE_ENDINGS = (table + packing for table in (".csv", ".jsonl") for packing in _COMPRESSIONS)
+_ENDINGS = (".parquet", *_TABLE_ENDINGS, *_DUMP_OPENERS)
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
+_TYPES_HEADER = b'\t<yagoTheme_yagoTypes>\t<hasGloss>\t"Invented types for a simulated wiki"\t\n'
 
 
-def check_simulation_path(path: Path) -> Path:
-    """Raise InputError unless a simulation can be saved at `path`. Returns where its labels go."""
-    ending = next((ending for ending in _ENDINGS if path.name.lower().endswith(ending)), None)
-    if ending is None:
-        raise InputError(f"{path}: the name does not tell the format. End it with one of {', '.join(_ENDINGS)}.")
-    labels_path = path.with_name(f"{path.name[: -len(ending)]}.labels.tsv")
+def is_dump_path(path: Path) -> bool:
+    return _ending(path) in _DUMP_OPENERS
+
+
+def companion_path(path: Path, content: Literal["labels", "types"]) -> Path:
+    """Where the labels or types of a simulation saved at `path` go."""
+    return path.with_name(f"{path.name[: -len(_ending(path))]}.{content}.tsv")
+
+
+def check_simulation_path(path: Path, *, wikis: int = 1, links: bool = True) -> None:
+    """Raise InputError unless a simulation of so many wikis, with or without links, can be saved at `path`."""
+    if is_dump_path(path) and wikis > 1:
+        raise InputError(f"{path}: a dump holds one wiki, not {wikis}. Simulate one, or write a table.")
+    if is_dump_path(path) and not links:
+        raise InputError(f"{path}: a dump needs text. Simulate with links=True.")
     check_writable(path)
-    check_writable(labels_path)
-    return labels_path
+    check_writable(companion_path(path, "labels"))
+    if links:
+        check_writable(companion_path(path, "types"))
 
 
 def write_simulation(simulation: Simulation, path: Path) -> Path:
-    """Save the edits in the format that the name tells, and the labels beside them. Returns the labels' path."""
-    labels_path = check_simulation_path(path)
-    edits = simulation.edits.select(available_columns(simulation.edits))
-    name = path.name.lower().removesuffix(".gz").removesuffix(".zst")
-    compression: _Compression = _COMPRESSIONS.get(path.suffix.lower(), "uncompressed")
-    with atomic_write(path) as file, atomic_write(labels_path) as labels_file:
-        if name.endswith(".parquet"):
-            edits.write_parquet(file)
-        elif name.endswith(".csv"):
-            # No title or word has a "|". An empty list becomes "[]", as an empty cell means unknown.
-            joined = pl.col(pl.List(pl.String)).list.join("|").replace("", "[]")
-            edits.with_columns(joined).write_csv(file, compression=compression, datetime_format=_TIME_FORMAT)
+    """Save the edits in the format that the name tells, with labels and any types beside. Returns the labels' path."""
+    links = not simulation.types.is_empty()
+    check_simulation_path(path, wikis=simulation.edits["wiki"].n_unique(), links=links)
+    labels_path = companion_path(path, "labels")
+    with ExitStack() as files:
+        file, labels_file = (files.enter_context(atomic_write(each)) for each in (path, labels_path))
+        if is_dump_path(path):
+            with _DUMP_OPENERS[_ending(path)](file) as stream:
+                stream.writelines(part.encode() for part in dump_parts(simulation))
         else:
-            edits.write_ndjson(file, compression=compression)
+            _write_table(simulation.edits, file, _ending(path))
         simulation.labels.write_csv(labels_file, separator="\t", quote_style="never")
+        if links:
+            _write_types(simulation.types, files.enter_context(atomic_write(companion_path(path, "types"))))
     return labels_path
+
+
+def _ending(path: Path) -> str:
+    for ending in _ENDINGS:
+        if path.name.lower().endswith(ending):
+            return ending
+    raise InputError(f"{path}: the name does not tell the format. End it with one of {', '.join(_ENDINGS)}.")
+
+
+def _write_table(edits: pl.DataFrame, file: BinaryIO, ending: str) -> None:
+    edits = edits.select(available_columns(edits))
+    if ending == ".parquet":
+        edits.write_parquet(file)
+    elif ending.startswith(".csv"):
+        # No title or word has a "|". An empty list becomes "[]", as an empty cell means unknown.
+        edits = edits.with_columns(pl.col(pl.List(pl.String)).list.join("|").replace("", "[]"))
+        edits.write_csv(file, compression=_COMPRESSIONS[ending.removeprefix(".csv")], datetime_format=_TIME_FORMAT)
+    else:
+        edits.write_ndjson(file, compression=_COMPRESSIONS[ending.removeprefix(".jsonl")])
+
+
+def _write_types(types: pl.DataFrame, file: BinaryIO) -> None:
+    """YAGO 3's columns are a fact's id, its three parts, and a number that these facts lack."""
+    file.write(_TYPES_HEADER)
+    file.flush()
+    facts = types.select(pl.format("<id_{}>", pl.int_range(pl.len())).alias("id"), pl.all(), number=None)
+    facts.write_csv(file, separator="\t", quote_style="never", include_header=False)
