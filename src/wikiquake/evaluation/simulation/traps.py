@@ -113,9 +113,12 @@ def _link_spam(script: Script, pages: list[int]) -> None:
 
 
 def _navigation(script: Script, pages: list[int], editor: int, style: str) -> None:
+    """The list has the whole family, or only a page's neighbours, as with seasons or the stations of a line."""
     second, heading = script.start(DAY), script.subject(0, 3).words
-    for page in pages:
-        script.edit(second := second + script.gap(25), page, editor, style, Text(_others(pages, page), heading))
+    reach = len(pages) if len(pages) >= _LARGE_FAMILY[0] else script.chance.choice([1, 2, len(pages), len(pages)])
+    for place, page in enumerate(pages):
+        listed = _others(pages[max(place - reach, 0) : place + reach + 1], page)
+        script.edit(second := second + script.gap(25), page, editor, style, Text(listed, heading))
         _edit_quietly(script, page)
 
 
