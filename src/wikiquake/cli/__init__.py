@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from wikiquake.cli.detect import detect
+from wikiquake.cli.index import index
+from wikiquake.cli.extract import extract
 from wikiquake.cli.reporting import reported
 from wikiquake.cli.simulate import demo, simulate
 from wikiquake.version import __version__
@@ -16,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (detect, demo, simulate):
+for command in (detect, extract, demo, simulate, index):
     app.command()(reported(command))
 
 

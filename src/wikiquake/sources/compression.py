@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from wikiquake.errors import InputError
 
-SUFFIXES = (".gz", ".bz2", ".xz", ".lzma", ".zst", ".zip")
+SUFFIXES = (".gz", ".bz2", ".xz", ".lzma", ".zst", ".zip", ".7z")
 _DAMAGED = "the compressed data is truncated or damaged. Download or copy the file again."
 # The 48 bits that end a bzip2 stream, before a 32-bit checksum and up to 7 bits of padding.
 _BZIP2_END = f"{0x177245385090:048b}"
@@ -21,7 +21,7 @@ _Opener = Callable[[IO[bytes]], AbstractContextManager[Any]]
 
 
 @contextmanager
-def open_decompressed(source: Path | bytes) -> Iterator[IO[bytes]]:
+def open_decompressed(source: Path | bytes, threads: int | None = None) -> Iterator[IO[bytes]]:
     """The content of a file, compressed or not, as a stream. Damage raises InputError when it is reached."""
     with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as raw:
         opener = _opener(raw.read(8))
@@ -30,9 +30,12 @@ def open_decompressed(source: Path | bytes) -> Iterator[IO[bytes]]:
             yield raw
             return
         try:
-            with opener(raw) as stream:
+            with _open_bzip2(raw, threads) if opener is _open_bzip2 else opener(raw) as stream:
                 yield stream
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            # The system's errors, such as a full disk in the caller's block, have a number; a decoder's have none.
+            if isinstance(error, OSError) and error.errno:
+                raise
             raise InputError(_DAMAGED) from error
 
 
@@ -52,7 +55,7 @@ def _open_gzip(raw: IO[bytes]) -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def _open_bzip2(raw: IO[bytes]) -> Iterator[IO[bytes]]:
+def _open_bzip2(raw: IO[bytes], threads: int | None = None) -> Iterator[IO[bytes]]:
     import indexed_bzip2
 
     # Checking the end first refuses an unfinished download at once, not after minutes of reading.
@@ -61,7 +64,7 @@ def _open_bzip2(raw: IO[bytes]) -> Iterator[IO[bytes]]:
         raise EOFError
     raw.seek(0)
     try:
-        with indexed_bzip2.open(raw, parallelization=os.cpu_count() or 1) as stream:
+        with indexed_bzip2.open(raw, parallelization=threads or os.cpu_count() or 1) as stream:
             yield stream
     except (RuntimeError, ValueError) as error:
         if type(error) not in (RuntimeError, ValueError):
@@ -102,8 +105,10 @@ def _open_zip(raw: IO[bytes]) -> Iterator[IO[bytes]]:
         raise InputError(f"the archive cannot be opened ({error}). Unpack it first.") from error
 
 
-def _refuse_7z(raw: IO[bytes]) -> AbstractContextManager[Any]:
-    raise InputError("7z archives are not read. Unpack it first.")
+def _open_7z(raw: IO[bytes]) -> AbstractContextManager[Any]:
+    from wikiquake.sources.sevenzip import open_7z
+
+    return open_7z(raw)
 
 
 _OPENERS: dict[bytes, _Opener] = {
@@ -113,5 +118,5 @@ _OPENERS: dict[bytes, _Opener] = {
     b"\x5d\x00\x00": lzma.open,
     b"\x28\xb5\x2f\xfd": _open_zstd,
     b"PK\x03\x04": _open_zip,
-    b"7z\xbc\xaf": _refuse_7z,
+    b"7z\xbc\xaf": _open_7z,
 }

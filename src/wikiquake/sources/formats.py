@@ -39,4 +39,4 @@ def format_of(file: InputFile) -> Format:
     for candidate in FORMATS:
         if candidate.matches(file):
             return candidate
-    raise InputError("XML and HTML are not read. Give an edit table, saved events or a mediawiki_history dump.")
+    raise InputError("XML is read only as UTF-8. Convert it.")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from wikiquake.edits import KNOWN_AT, SCHEMA, no_edits
+from wikiquake.history import History
 
 _MOMENT = ("timestamp", "wiki", "title", "user")
 # Two rows of one moment are different edits if they disagree on any of these.
@@ -20,6 +21,35 @@ def merge(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     )
     edits = _with_deltas_from_parents(_without_copies(edits).drop("input"))
     return edits if _known_at(edits).is_sorted() else edits.sort(KNOWN_AT, maintain_order=True)
+
+
+def concatenate(batches: Sequence[History]) -> History:
+    return History(
+        pl.concat(batch.edits for batch in batches),
+        pl.concat(batch.page_days for batch in batches),
+        pl.concat(batch.redirects for batch in batches),
+    )
+
+
+def merge_dumps(batches: Sequence[History], tables: Sequence[pl.DataFrame]) -> History:
+    """The rows of dumps with the other inputs' edits, in an order that does not depend on how they were batched."""
+    whole = concatenate(batches)
+    return History(
+        merge([*tables, whole.edits.sort("timestamp", "wiki", "rev_id", "title", maintain_order=True)]),
+        _one_row_a_day(whole.page_days).sort("day", "wiki", "title", "page_id"),
+        whole.redirects.sort("wiki", "title", "target").unique(["wiki", "title"], keep="first", maintain_order=True),
+    )
+
+
+def _one_row_a_day(page_days: pl.DataFrame) -> pl.DataFrame:
+    """A day comes twice where dumps overlap, or where imported revisions interrupt it."""
+    key = ["wiki", "title", "page_id", "day"]
+    is_suspect = _repeats(page_days.select(key).hash_rows())
+    if not is_suspect.any():
+        return page_days
+    lists = pl.exclude(key)
+    union = pl.when(lists.count() > 0).then(lists.explode().drop_nulls().unique().sort().implode())
+    return pl.concat([page_days.filter(~is_suspect), page_days.filter(is_suspect).group_by(key).agg(union)])
 
 
 def _known_at(edits: pl.DataFrame) -> pl.Series:

@@ -1,10 +1,11 @@
 """What a user can tell the readers about an input."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from wikiquake.edits import DEFAULT_WIKI, SCHEMA
 from wikiquake.errors import InputError
+from wikiquake.period import Period
 from wikiquake.wikis import database_name
 
 
@@ -17,6 +18,13 @@ class ReadOptions:
     encoding: str = "utf-8"
     time_format: str | None = None
     """The strftime format of a table's times."""
+    period: Period = field(default_factory=Period)
+    """A dump's other revisions are left out."""
+    links: bool = True
+    """Whether a dump's texts are compared, for links and page-days."""
+    words: bool = False
+    namespaces: Collection[int] | None = None
+    """A dump's other pages are left out. None keeps all."""
 
     def __post_init__(self) -> None:
         for name in self.columns:

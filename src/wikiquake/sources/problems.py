@@ -1,5 +1,7 @@
-"""The count of an input's malformed rows."""
+"""What is wrong with an input: its malformed rows, and its name on any error."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from wikiquake.errors import InputError
@@ -34,3 +36,18 @@ class Problems:
 
 def truncated(line: int) -> InputError:
     return InputError(f"the file is truncated: it ends inside the record at line {line}. Copy it again or remove that.")
+
+
+@contextmanager
+def blaming(name: str, encoding: str = "") -> Iterator[None]:
+    """Put the input's name in front of whatever goes wrong with it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{name}: this is not {encoding} text. Give its encoding with --encoding, such as cp1252 or utf-16."
+        ) from error
+    except OSError as error:
+        raise InputError(f"{name}: {(error.strerror or str(error)).lower()}. Check the path.") from error

@@ -1,0 +1,93 @@
+"""The output folder, and what an earlier run left in it."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from wikiquake.errors import InputError
+from wikiquake.files import atomic_write
+from wikiquake.sources.dump.seams import Seam
+from wikiquake.sources.extracted import (
+    MANIFEST,
+    TABLES,
+    Dump,
+    FinishedDump,
+    Manifest,
+    Settings,
+    is_extracted,
+    read_manifest,
+)
+from wikiquake.sources.problems import blaming
+from wikiquake.version import __version__
+
+_HELD_BACK = ".seams"
+_FLAGS = {"start": "--from", "end": "--to", "namespaces": "--namespace", "words": "--words", "wiki": "--wiki"}
+_OWN_FILE = re.compile(r".*-[0-9a-f]{12}-\d+-\d+\.parquet|\.wikiquake-\w+\.part")
+
+
+def short_name(dump: Dump) -> str:
+    """Readable, and different for dumps of one name in different folders."""
+    name = re.sub(r"[^A-Za-z0-9]+", "-", Path(dump.path).name)[:80].strip("-") or "dump"
+    return f"{name}-{hashlib.sha256(dump.path.encode()).hexdigest()[:12]}"
+
+
+class Folder:
+    """Opening it marks it unfinished and clears away everything but the finished work on unchanged dumps."""
+
+    def __init__(self, path: Path, dumps: Sequence[Dump], settings: Settings) -> None:
+        self.path = path
+        self.manifest = Manifest(version=__version__, settings=settings)
+        with blaming(str(path)):
+            if is_extracted(path):
+                self.manifest.dumps = self._still_valid(read_manifest(path), dumps)
+            elif path.exists() and not (path.is_dir() and all(_OWN_FILE.fullmatch(f.name) for f in path.iterdir())):
+                raise InputError("this exists and was not written by `extract`. Choose a new or empty folder.")
+            path.mkdir(parents=True, exist_ok=True)
+            self.save()
+            kept = {path / name for finished in self.manifest.dumps for name in finished.files}
+            for name in (*TABLES, _HELD_BACK):
+                (path / name).mkdir(exist_ok=True)
+                for file in (path / name).iterdir():
+                    if file not in kept and _OWN_FILE.fullmatch(file.name):
+                        file.unlink()
+
+    def record(self, finished: FinishedDump, seam: Seam) -> None:
+        with atomic_write(self._seam_file(finished.dump)) as file:
+            file.write(msgspec.msgpack.encode(seam))
+        self.manifest.dumps.append(finished)
+        self.manifest.dumps.sort(key=lambda each: each.dump.path)
+        self.save()
+
+    def seam(self, dump: Dump) -> Seam:
+        try:
+            return msgspec.msgpack.decode(self._seam_file(dump).read_bytes(), type=Seam)
+        except msgspec.DecodeError as error:
+            raise InputError(f"{self._seam_file(dump)}: this is damaged. Delete it and run again.") from error
+
+    def save(self) -> None:
+        with atomic_write(self.path / MANIFEST) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
+
+    def _still_valid(self, earlier: Manifest, dumps: Sequence[Dump]) -> list[FinishedDump]:
+        before, now = earlier.settings, self.manifest.settings
+        changed = [flag for name, flag in _FLAGS.items() if getattr(before, name) != getattr(now, name)]
+        if changed and earlier.dumps:
+            raise InputError(
+                f"it was extracted with another {' and '.join(changed)}; see its {MANIFEST}. "
+                "Give the same options, or choose another folder."
+            )
+        paths = {dump.path for dump in dumps}
+        if absent := next((each.dump.path for each in earlier.dumps if each.dump.path not in paths), None):
+            raise InputError(f"it holds the edits of {absent}. Give that dump too, or choose another folder.")
+        return [
+            each
+            for each in earlier.dumps
+            if each.dump in dumps
+            and all(file.is_file() for file in (self._seam_file(each.dump), *(self.path / n for n in each.files)))
+        ]
+
+    def _seam_file(self, dump: Dump) -> Path:
+        return self.path / _HELD_BACK / f"{short_name(dump)}.msgpack"

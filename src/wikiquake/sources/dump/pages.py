@@ -1,0 +1,141 @@
+"""One page's revisions as edits and page-days: what each is compared with, and what that leaves unknown."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import final
+
+from msgspec import Struct
+
+from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.period import Period
+from wikiquake.sources.dump.records import Page, Revision, Site
+from wikiquake.sources.dump.tables import Tables
+from wikiquake.sources.dump.text import Text
+from wikiquake.sources.options import ReadOptions
+from wikiquake.wikitext import Change, TextReader
+
+# Imports and history merges put a few other revisions between a parent and its child.
+_REMEMBERED_REVISIONS = 32
+_REMEMBERED_BYTES = 4 << 20
+
+
+def is_within(time: datetime, period: Period) -> bool:
+    return (period.start is None or time >= period.start) and (period.end is None or time < period.end)
+
+
+@final
+class State(Struct, gc=False):
+    """The page after a revision."""
+
+    rev_id: int | None
+    timestamp: datetime
+    size: int | None
+    """As the dump states it."""
+    text: Text | None
+    visible: Text | None
+    """The last wikitext that can be seen: the revision's own, or else its parent's."""
+
+    def known_size(self) -> int | None:
+        return self.text.size() if self.size is None and self.text else self.size
+
+
+@final
+class Day(Struct, gc=False):
+    """A run of edits within one UTC day."""
+
+    date: date
+    before: Text | None
+    last: Text | None = None
+    change: Change | None = None
+    """The net difference, while it is that of a single edit."""
+
+
+@dataclass
+class Output:
+    """Where one wiki's rows go. While it is not `active`, pages are followed and no text is read."""
+
+    site: Site
+    options: ReadOptions
+    tables: Tables
+    active: bool = True
+
+    def __post_init__(self) -> None:
+        self.reader = TextReader(self.site.title_rules(), words=self.options.words, xml_escaped=True)
+
+    def change(self, old: Text | None, new: Text) -> Change | None:
+        if old is None or not self.options.links:
+            return None
+        before = old.version(self.reader) if old.escaped else None
+        return self.reader.change(before, new.version(self.reader, old))
+
+    def add_day(self, page: Page, day: Day | None) -> None:
+        if self.active and day and day.last:
+            change = day.change or self.change(day.before, day.last)
+            self.tables.add_page_day(self.site.wiki, page, day.date, change)
+
+
+class PageHistory:
+    def __init__(self, page: Page, output: Output) -> None:
+        self.page, self._output = page, output
+        self.recent: dict[int | None, State] = {}
+        self.latest: State | None = None
+        self.day: Day | None = None
+        self._has_days = page.namespace == ARTICLE_NAMESPACE and output.options.links
+
+    def add(self, revision: Revision) -> Day | None:
+        """Write the revision's edit, and return the day that it puts an end to."""
+        time = revision.timestamp
+        parent, is_new = self._parent(revision)
+        text = None if revision.text is None else Text(revision.text)
+        wikitext = text if revision.is_wikitext else None
+        before = Text(b"") if is_new else parent and parent.visible
+        self.remember(State(revision.id, time, revision.size, text, wikitext or before))
+        if not is_within(time, self._output.options.period):
+            return None
+
+        change = None
+        if self._output.active:
+            size_before = 0 if is_new else parent and parent.known_size()
+            size = text.size(parent and parent.text) if revision.size is None and text else revision.size
+            delta = None if size is None or size_before is None else size - size_before
+            change = wikitext and self._output.change(before, wikitext)
+            wiki = self._output.site.wiki
+            self._output.tables.add_edit(wiki, self.page, revision, new=is_new, delta=delta, size=size, change=change)
+        if not self._has_days:
+            return None
+
+        ended = None
+        if self.day is None or self.day.date != time.date():
+            ended, self.day = self.day, Day(time.date(), before)
+        if wikitext:
+            self.day.last, self.day.change = wikitext, change if before is self.day.before else None
+        return ended
+
+    def remember(self, state: State) -> None:
+        self.recent[state.rev_id] = state
+        if self.latest is None or state.timestamp >= self.latest.timestamp:
+            self.latest = state
+        weight = len(state.visible.escaped) if state.visible else 0
+        while len(self.recent) > (_REMEMBERED_REVISIONS if weight * _REMEMBERED_REVISIONS < _REMEMBERED_BYTES else 4):
+            del self.recent[next(iter(self.recent))]
+
+    def add_redirect(self) -> None:
+        output, target = self._output, self.page.redirect
+        if not output.active:
+            return
+        if not target and output.site.is_old and output.options.links and self.latest and self.latest.visible:
+            self.latest.visible.size()
+            target = output.reader.redirect_target(self.latest.visible.escaped)
+        if target:
+            output.tables.add_redirect(output.site.wiki, self.page, target)
+
+    def _parent(self, revision: Revision) -> tuple[State | None, bool | None]:
+        """The state before the revision where it is at hand, and whether the revision created the page."""
+        if revision.parent_id:
+            return self.recent.get(revision.parent_id), False
+        if self.latest and self.latest.timestamp <= revision.timestamp:
+            return self.latest, False
+        if earlier := [state for state in self.recent.values() if state.timestamp <= revision.timestamp]:
+            return max(reversed(earlier), key=lambda state: state.timestamp), False
+        # An old dump of current pages looks just like the history of pages with one edit each.
+        return None, None if self._output.site.is_old and revision.parent_id is None else True

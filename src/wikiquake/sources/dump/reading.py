@@ -1,0 +1,137 @@
+"""One dump, or a share of one, as batches of rows."""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import cast
+
+from msgspec import Struct
+
+from wikiquake.errors import InputError
+from wikiquake.history import History
+from wikiquake.sources.compression import open_decompressed
+from wikiquake.sources.dump.pages import Day, Output, PageHistory, is_within
+from wikiquake.sources.dump.records import Page, Revision, Site
+from wikiquake.sources.dump.scanner import Scanner
+from wikiquake.sources.dump.seams import Closing, Opening, Seam
+from wikiquake.sources.dump.tables import Tables
+from wikiquake.sources.options import ReadOptions
+
+WHOLE = range(1 << 62)
+# A stub never gets to a revision with text.
+_LONGEST_OPENING = 1000
+_REPORT_BYTES = 16 << 20
+
+
+class Reading(Struct):
+    """The pages in the wanted namespaces, and their revisions in the period."""
+
+    pages: int = 0
+    revisions: int = 0
+    seam: Seam | None = None
+    """The rows held back for `stitch`. Only the share that reaches the file's end has it."""
+
+
+def read_dump(
+    content: Path | bytes,
+    options: ReadOptions,
+    sink: Callable[[History], None],
+    report: Callable[[int], None],
+    *,
+    share: range = WHOLE,
+    threads: int | None = None,
+) -> Reading:
+    """Send `sink` the rows that fall due within `share`, a range of offsets in the XML, and `report` the offset.
+
+    What comes before the share is skimmed rather than skipped, so shares add up to exactly the whole.
+    """
+    scanner = walk = None
+    try:
+        with open_decompressed(content, threads) as stream:
+            scanner = Scanner(cast(io.BufferedIOBase, stream), options.default_wiki)
+            records = iter(scanner)
+            output = Output(cast(Site, next(records)), options, Tables(sink))
+            walk, due = _Walk(output), 0
+            for record in records:
+                offset = scanner.offset
+                if offset >= share.stop:
+                    break
+                if offset >= due:
+                    report(offset)
+                    due = offset + _REPORT_BYTES
+                output.active = offset >= share.start
+                if isinstance(record, Revision):
+                    walk.add(record)
+                else:
+                    walk.turn_to(cast(Page, record))
+            else:
+                if share.stop == WHOLE.stop:
+                    output.active = True
+                    walk.finish()
+    except ValueError as error:
+        cause = error if isinstance(error, InputError) else f"the XML is damaged ({error}). Download or copy it again."
+        page = f", in or after the page {walk.title!r}" if walk and walk.title else ""
+        raise InputError(f"near byte {scanner.offset if scanner else 0:,} of the XML{page}: {cause}") from error
+    output.tables.flush()
+    return walk.reading
+
+
+class _Walk:
+    """Goes through a file's pages, holding back what another file may bear on."""
+
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        self.reading = Reading()
+        self.title: str | None = None
+        self._history: PageHistory | None = None
+        self._is_at_start = True
+        self._opening: Opening | None = None
+        self._is_gathering_opening = self._is_in_opening_day = False
+
+    def turn_to(self, page: Page) -> None:
+        if self._history:
+            self._end_day(self._history.page, self._history.day)
+            self._history.add_redirect()
+        self._is_at_start = self.title is None
+        self._is_gathering_opening = self._is_in_opening_day = False
+        namespaces = self._output.options.namespaces
+        is_wanted = namespaces is None or page.namespace in namespaces
+        self.title, self._history = page.title, PageHistory(page, self._output) if is_wanted else None
+        self.reading.pages += is_wanted and self._output.active
+
+    def add(self, revision: Revision) -> None:
+        history, output = self._history, self._output
+        if history is None:
+            return
+        self.reading.revisions += output.active and is_within(revision.timestamp, output.options.period)
+        if self._is_at_start and revision.parent_id:
+            self._opening = Opening(history.page, [])
+            self._is_gathering_opening = self._is_in_opening_day = True
+        self._is_at_start = False
+        if self._opening and self._is_gathering_opening:
+            self._opening.revisions.append(revision)
+            self._is_gathering_opening = revision.text is None and len(self._opening.revisions) < _LONGEST_OPENING
+            output.active = False
+            history.add(revision)
+            return
+        had_day = history.day is not None
+        ended = history.add(revision)
+        if ended or (history.day and not had_day):
+            self._end_day(history.page, ended)
+
+    def finish(self) -> None:
+        closing = None
+        if history := self._history:
+            history.add_redirect()
+            closing = Closing.of(history)
+            if self._opening and self._is_in_opening_day:
+                self._opening.reaches_end = True
+                self._end_day(history.page, history.day)
+        self.reading.seam = Seam(self._output.site, self._opening, closing)
+
+    def _end_day(self, page: Page, day: Day | None) -> None:
+        if self._opening and self._is_in_opening_day:
+            self._opening.last_text = day.last.escaped if day and day.last else None
+            self._is_in_opening_day = False
+        else:
+            self._output.add_day(page, day)

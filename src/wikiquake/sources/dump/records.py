@@ -1,0 +1,73 @@
+"""What a dump states, however it is spelled."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.titles import TitleRules
+
+_SHA1_OF_NOTHING = "phoiac9h4m842xq45sp7s6u21eteeq1"
+_FIRST_SCHEMA_WITH_PARENTS = 7
+
+
+class Site(Struct, frozen=True):
+    wiki: str
+    schema: int | None
+    """11 for export schema 0.11."""
+    namespaces: dict[str, int]
+    case_sensitive: list[int]
+
+    @property
+    def is_old(self) -> bool:
+        """Old schemas name neither a revision's parent nor, reliably, a redirect's target."""
+        return self.schema is not None and self.schema < _FIRST_SCHEMA_WITH_PARENTS
+
+    def title_rules(self) -> TitleRules:
+        usual = TitleRules.for_wiki(self.wiki)
+        if not self.namespaces:
+            return usual
+        # A dump lists each namespace under one name, and links also use its aliases.
+        aliases = {name: number for name, number in usual._numbers.items() if number < 100}
+        names = {number: name for name, number in self.namespaces.items()}
+        return TitleRules(names, aliases=aliases, case_sensitive=self.case_sensitive, own_prefixes=usual._own_prefixes)
+
+    def namespace_of(self, title: str) -> int:
+        prefix, colon, _ = title.partition(":")
+        if not colon:
+            return ARTICLE_NAMESPACE
+        if self.namespaces:
+            return self.namespaces.get(prefix, ARTICLE_NAMESPACE)
+        return self.title_rules().namespace_number(prefix) or ARTICLE_NAMESPACE
+
+
+class Page(Struct, frozen=True, gc=False):
+    id: int | None
+    namespace: int
+    title: str
+    redirect: str | None
+
+
+class Revision(Struct, gc=False):
+    id: int | None
+    parent_id: int | None
+    timestamp: datetime
+    user: str | None
+    minor: bool
+    comment: str | None
+    is_wikitext: bool
+    sha1: str | None
+    size: int | None
+    text: bytes | None
+    """Still escaped as XML. None where it is hidden or missing, and empty where the page was blanked."""
+
+
+def size_and_text(size: int | None, body: bytes, sha1: str | None, is_stub: bool) -> tuple[int | None, bytes | None]:
+    """Dumps write lost and hidden text as empty, so only the hash can tell that a page was blanked."""
+    if size is not None and size <= 0:
+        size = 0 if size == 0 and is_stub and not body else None
+    if body:
+        return size, body
+    if sha1 == _SHA1_OF_NOTHING:
+        return 0, None if is_stub else b""
+    return size, None
