@@ -2,6 +2,8 @@ import unicodedata
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from mwconstants.constants.c_namespaces import NAMESPACE_ALIASES
 
 from wikiquake.titles import TitleRules
@@ -51,3 +53,30 @@ def test_the_fast_path_misses_nothing_that_unicode_normalisation_changes():
     changed = [title for title in written if not unicodedata.is_normalized("NFC", title)]
     titles = TitleRules({}).normalise(pl.Series(changed))["title"]
     assert titles.to_list() == [unicodedata.normalize("NFC", title) for title in changed]
+
+
+@pytest.mark.parametrize(
+    ("wiki", "target", "expected"),
+    [
+        ("enwiki", " velmora_dam#Toll", "Velmora dam"),
+        ("enwiki", "CSI: Miami", "CSI: Miami"),
+        ("enwiki", "caf%C3%A9", "Café"),
+        ("enwiki", ":EN : dam", "Dam"),
+        ("enwiki", "en:Category:Dams", None),
+        ("enwiki", "w:de:Damm", None),
+        ("enwiki", ":zh-min-nan:Dam", None),
+        ("enwiki", "Wikt:dam", None),
+        ("dewiki", "en:Dam", None),
+        ("dewiki", "bild:Damm.png", None),
+        ("enwiki", "Bild: a newspaper", "Bild: a newspaper"),
+        ("enwiktionary", "w:dam", None),
+    ],
+)
+def test_link_targets(wiki, target, expected):
+    assert TitleRules.for_wiki(wiki).article(target) == expected
+
+
+@given(st.lists(st.text("aAß _:#&;./%2~é\u0301\u00a0\u200e|", max_size=6), min_size=1))
+def test_a_column_skips_only_titles_that_the_rules_leave_alone(titles):
+    rules = TitleRules({})
+    assert rules.normalise(pl.Series(titles)).rows() == [rules._page(None, title, True) for title in titles]

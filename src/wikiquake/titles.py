@@ -14,6 +14,8 @@ from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.wikis import is_encyclopedia, language
 
 MAX_TITLE_BYTES = 255
+# Far too long for a title. Unicode normalisation takes quadratic time on a long run of accents.
+_MAX_COMPOSED_CHARACTERS = 4 * MAX_TITLE_BYTES
 
 _SUBJECTS = {2: "User", 4: "Project", 6: "File", 8: "MediaWiki", 10: "Template", 12: "Help", 14: "Category"}
 _SUBJECTS |= {100: "Portal", 118: "Draft", 710: "TimedText", 828: "Module"}
@@ -217,7 +219,9 @@ def _tidy(title: str) -> str:
     """The steps that are the same on every wiki."""
     if _PLAIN.fullmatch(title):
         return title
-    title = unicodedata.normalize("NFC", decode_references(title)).partition("#")[0]
+    title = decode_references(title).partition("#")[0]
+    if len(title) <= _MAX_COMPOSED_CHARACTERS:
+        title = unicodedata.normalize("NFC", title)
     return _SPACES.sub(" ", _DIRECTION_MARKS.sub("", title)).strip().removeprefix(":").lstrip()
 
 

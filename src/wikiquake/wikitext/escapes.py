@@ -3,8 +3,7 @@
 import re
 import sys
 
-# Some dumps write every apostrophe as a number. It is no markup that matters here, so it can wait for `unescape`.
-_APOSTROPHE = b"&#039;"
+# Some dumps write every apostrophe as a number. It is no markup here, and titles and words decode it themselves.
 NUMERIC_REFERENCE = re.compile(rb"&#(?!039;)(?:0*([0-9]{1,7})|x0*([0-9A-Fa-f]{1,6}));")
 _NAMED = {"<": b"&lt;", ">": b"&gt;", '"': b"&quot;", "&": b"&amp;"}
 
@@ -15,11 +14,10 @@ def without_numeric_references(text: bytes) -> bytes:
 
 
 def unescape(text: bytes) -> bytes:
-    """Plain text from text escaped as MediaWiki escapes it."""
+    """Wikitext from text escaped as MediaWiki escapes it."""
     if b"&" not in text:
         return text
-    text = text.replace(b"&lt;", b"<").replace(b"&gt;", b">").replace(b"&quot;", b'"')
-    return text.replace(_APOSTROPHE, b"'").replace(b"&apos;", b"'").replace(b"&amp;", b"&")
+    return text.replace(b"&lt;", b"<").replace(b"&gt;", b">").replace(b"&quot;", b'"').replace(b"&amp;", b"&")
 
 
 def _respell(reference: re.Match[bytes]) -> bytes:

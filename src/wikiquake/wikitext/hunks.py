@@ -5,6 +5,8 @@ the hunks holds the same links and words on both sides, however well or badly th
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -50,6 +52,24 @@ def find_hunks(old: bytes, new: bytes) -> list[Hunk]:
         if old_start < old_end or start < end:
             hunks.append((old_start, old_end, start, end))
     return hunks
+
+
+def drop_shared_pieces(old: bytes, new: bytes) -> tuple[bytes, bytes]:
+    """Both texts, cut wherever they can be, without the pieces that they share in any order."""
+    spare = Counter(_pieces(old))
+    added = []
+    for piece in _pieces(new):
+        if count := spare.get(piece):
+            spare[piece] = count - 1
+        else:
+            added.append(piece)
+    removed = [piece for piece, count in spare.items() if count for _ in range(count)]
+    # Sorted, what a revert adds is the very text that the edit removed, and a cache can know it.
+    return b"\n".join(sorted(removed)), b"\n".join(sorted(added))
+
+
+def _pieces(text: bytes) -> Iterator[bytes]:
+    return filter(None, text.replace(b"[[", b"\n[[").split(b"\n"))
 
 
 def _anchor(old: bytes, new: bytes, hunk: Hunk) -> tuple[int, int]:

@@ -11,7 +11,7 @@ from wikiquake.titles import TitleRules
 from wikiquake.wikitext.escapes import NUMERIC_REFERENCE, unescape, without_numeric_references
 from wikiquake.wikitext.hidden import HiddenText, Span, without
 from wikiquake.wikitext.hunks import Hunk, find_hunks
-from wikiquake.wikitext.words import added_words
+from wikiquake.wikitext.words import WordFinder
 
 # A target, a label with no link inside, and the letters that join the label, as in [[dam]]s.
 _LINK = re.compile(rb"\[\[[^\[\]|{}\n]++(?:\|[^\[\]\n]*+(?:(?:\[(?!\[)|\](?!\]))[^\[\]\n]*+)*)?\]\][a-z]*")
@@ -59,7 +59,7 @@ class TextReader:
 
     def __init__(self, rules: TitleRules, *, words: bool = False, xml_escaped: bool = False) -> None:
         self._rules = rules
-        self._words = words
+        self._words = WordFinder(rules, self._plain) if words else None
         self._xml_escaped = xml_escaped
         self._hidden = HiddenText(xml_escaped=xml_escaped)
         self._cached_article = lru_cache(_CACHED_LINKS)(self._read_article)
@@ -75,7 +75,9 @@ class TextReader:
         hunks = find_hunks(old.text, text)
         removed, added = _cut_out(old.text, text, hunks)
         if self._xml_escaped and NUMERIC_REFERENCE.search(added):
-            return self.read(without_numeric_references(text), previous)
+            text = without_numeric_references(text)
+            hunks = find_hunks(old.text, text)
+            removed, added = _cut_out(old.text, text, hunks)
         hidden = self._hidden.carry_over(old.hidden, hunks, added)
         if hidden is None:
             hidden = self._hidden.find(text)
@@ -95,9 +97,7 @@ class TextReader:
         touched = sorted(
             {title for link, gain in difference.links.items() if gain > 0 and (title := self._article(link))}
         )
-        words = None
-        if self._words:
-            words = added_words(self._plain(difference.removed), self._plain(difference.added), self._rules)
+        words = self._words.added(difference.removed, difference.added) if self._words else None
         return Change([title for title in touched if title not in old.links], touched, words)
 
     def redirect_target(self, text: bytes) -> str | None:
@@ -132,9 +132,8 @@ def _cut_out(old: bytes, new: bytes, hunks: list[Hunk]) -> tuple[bytes, bytes]:
     if len(hunks) == 1:
         old_start, old_end, start, end = hunks[0]
         return old[old_start:old_end], new[start:end]
-    return b"\n".join([old[start:end] for start, end, _, _ in hunks]), b"\n".join(
-        [new[start:end] for _, _, start, end in hunks]
-    )
+    removed = b"\n".join([old[start:end] for start, end, _, _ in hunks])
+    return removed, b"\n".join([new[start:end] for _, _, start, end in hunks])
 
 
 def _visible_parts(old: Version, text: bytes, hidden: Sequence[Span]) -> tuple[bytes, bytes]:

@@ -4,9 +4,12 @@ import re
 import string
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import filterfalse
 
 from wikiquake.titles import TitleRules, decode_references
+from wikiquake.wikitext.hunks import drop_shared_pieces
 
 # No pattern reaches across a line break or a "[[", where hunks are cut. Each starts with fixed text, which is fast.
 _PREFIXED_TARGET = re.compile(rb"\[\[ *+:?([^\[\]|:\n]{1,64}):[^\[\]|\n]*")
@@ -17,8 +20,9 @@ _MARKUP = tuple(
         rb"https?://[^\s\[\]<>|{}]*",
         rb"\{\{[^{}|\[\n]*",  # a template's name
         rb"\{\|[^\[\n]*",  # a table's attributes
-        rb"\|(?: *+[0-9x]++px| *+(?:thumb|thumbnail|frame|frameless|border|upright|left|right|center|none) *+(?=[|\]]))",
-        rb'\|[^|=\[\]{}\n]{1,40}+=(?:"[^"|\[\n]*+"(?: ++[a-z]++="[^"|\[\n]*+")*(?= *+(?:\||$)))?',  # a parameter's name
+        rb"\| *+(?:[0-9x]++px|thumb(?:nail)?|frame(?:less)?|border|upright|left|right|center|none) *+(?=[|\]])",
+        rb"\|-? *+(?:style|class|v?align|bgcolor|colspan|rowspan|width)=[^|\[\n]*",  # a cell's attributes
+        rb"\|[^|=\[\]{}\n]{1,40}+=",  # a parameter's name
         rb"__[A-Z]++__",
     )
 )
@@ -31,50 +35,61 @@ _SPACELESS = (
     "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 )
 _SCRIPT_RUN = re.compile(f"([{_SPACELESS}]+)|([^{_SPACELESS}]+)")
-_MIN_WORD_LETTERS = 2
+_is_spaceless = re.compile(f"[{_SPACELESS}]").match
 # Longer runs are mashed keys or encoded data.
-_MAX_WORD_LETTERS = 40
+_WORD_LETTERS = range(2, 41)
+_CACHED_TOKENS = 50_000
+_MAX_CACHED_TOKEN_BYTES = 40
+# A revert adds the text that the edit before it removed.
+_REMEMBERED_TEXTS = 8
+_MIN_SIFTED_BYTES = 400
 
 
-def added_words(removed: bytes, added: bytes, rules: TitleRules) -> list[str]:
-    """The words that `added` has more often than `removed`, sorted."""
-    tokens = _tokens(added, rules)
-    if not tokens:
-        return []
-    counts = Counter(tokens)
-    old_counts = Counter(_tokens(removed, rules))
-    words: dict[str, int] = {}
-    for token in counts.keys() | old_counts.keys():
-        if gain := counts.get(token, 0) - old_counts.get(token, 0):
-            for word in _short_token_words(token) if len(token) <= _MAX_WORD_LETTERS else _token_words(token):
-                words[word] = words.get(word, 0) + gain
-    return sorted([word for word, gain in words.items() if gain > 0])
+class WordFinder:
+    def __init__(self, rules: TitleRules, plain: Callable[[bytes], bytes]) -> None:
+        self._rules = rules
+        self._plain = plain
+        self._count = lru_cache(_REMEMBERED_TEXTS)(self._count_words)
+
+    def added(self, removed: bytes, added: bytes) -> list[str]:
+        """The words that `added` has more often than `removed`, sorted."""
+        if min(len(removed), len(added)) >= _MIN_SIFTED_BYTES:
+            removed, added = drop_shared_pieces(removed, added)
+        counts = self._count(added)
+        if not counts:
+            return []
+        old_counts = self._count(removed)
+        gained = sorted([word for word, count in counts.items() if count > old_counts.get(word, 0)])
+        return [word for word in map(bytes.decode, gained) if len(word) in _WORD_LETTERS or _is_spaceless(word)]
+
+    def _count_words(self, text: bytes) -> Counter[bytes]:
+        text = _PREFIXED_TARGET.sub(self._keep_article, self._plain(text))
+        for markup in _MARKUP:
+            text = markup.sub(b" ", text)
+        if b"&" in text:
+            text = decode_references(text.decode(errors="replace")).encode()
+        tokens = text.translate(_TO_LOWER_CASE_WORDS).split()
+        if text.isascii():
+            return Counter(tokens)
+        words = list(filter(bytes.isascii, tokens))
+        for token in filterfalse(bytes.isascii, tokens):
+            words += _short_token_words(token) if len(token) <= _MAX_CACHED_TOKEN_BYTES else _token_words(token)
+        return Counter(words)
+
+    def _keep_article(self, link: re.Match[bytes]) -> bytes:
+        return b"[[" if self._rules.leaves_articles(link[1].decode(errors="replace")) else link[0]
 
 
-def _tokens(text: bytes, rules: TitleRules) -> list[bytes]:
-    """The prose, split at ASCII spaces and punctuation."""
-    text = _PREFIXED_TARGET.sub(
-        lambda link: b"[[" if rules.leaves_articles(link[1].decode(errors="replace")) else link[0], text
-    )
-    for markup in _MARKUP:
-        text = markup.sub(b" ", text)
-    if b"&" in text:
-        text = decode_references(text.decode(errors="replace")).encode()
-    return text.translate(_TO_LOWER_CASE_WORDS).split()
-
-
-def _token_words(token: bytes) -> list[str]:
+def _token_words(token: bytes) -> list[bytes]:
+    """The words in a run of letters that are not all ASCII. Scripts without spaces give pairs of characters."""
     words = []
-    for letters in _letters().findall(unicodedata.normalize("NFC", token.decode(errors="replace").lower())):
+    for letters in _letters().findall(token.decode(errors="replace").lower()):
         for spaceless, word in _SCRIPT_RUN.findall(letters):
-            if spaceless:
-                words += [spaceless[index : index + 2] for index in range(max(len(spaceless) - 1, 1))]
-            elif _MIN_WORD_LETTERS <= len(word) <= _MAX_WORD_LETTERS:
-                words.append(word)
-    return words
+            words += [word] if word else [spaceless[at : at + 2] for at in range(max(len(spaceless) - 1, 1))]
+    return [word.encode() for word in words]
 
 
-_short_token_words = lru_cache(maxsize=50_000)(_token_words)
+_short_token_words = lru_cache(_CACHED_TOKENS)(_token_words)
 
 
 @cache
