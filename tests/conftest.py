@@ -15,3 +15,11 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data is absent")
     return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def _own_index_and_cache(tmp_path_factory, monkeypatch):
+    """Keep every test away from the user's index and cache."""
+    folder = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("WIKIQUAKE_INDEX", str(folder / "knowledge.index"))
+    monkeypatch.setenv("WIKIQUAKE_CACHE", str(folder / "cache"))
