@@ -181,6 +181,11 @@ def test_the_corrections_see_through_what_fools_the_paper(trap):
     assert (groups(PUBLISHED, trap), groups(Coreference(), trap)) == (["AB"], [])
 
 
+def test_one_editors_navigation_list_is_no_event_even_on_busy_pages():
+    rows = [row for page in "ABCDE" for row in (*crowd(9, page), link(9, page, *"ABCDE"))]
+    assert (groups(PUBLISHED, rows), groups(Coreference(), rows)) == (["ABCDE"], [])
+
+
 def test_the_default_finds_a_story_also_through_a_redirect():
     rows = [*STORY, link(9, "A", "Bee"), MUTUAL[1]]
     redirects = pl.DataFrame({"wiki": "enwiki", "title": "Bee", "target": "B"})

@@ -39,8 +39,10 @@ class Activity:
     pages: pl.DataFrame
     # page, day, editor: one row for each edit that counts
     edits: pl.DataFrame
-    # page, day, token: each word or link once; a link also has `target`, a page number if that page was edited
-    tokens: pl.DataFrame
+    # page, day, token (a title), target (its number, if it was edited), editor (the first, if known): each once
+    links: pl.DataFrame
+    # page, day, words (a list)
+    words: pl.DataFrame
     daily_edits: Ints
 
 
@@ -59,14 +61,23 @@ def summarise(history: History, selection: Selection) -> Activity:
     if selection.net_of_day and history.page_days.height and counted.height == edits.height:
         day = (pl.col("day") - first_day.date()).dt.total_days().cast(pl.Int32)
         changes = (
-            history.page_days.with_columns(day).filter(pl.col("day").is_between(0, days - 1)).join(titles, on="title")
+            history.page_days.with_columns(day, editor=pl.lit(None, pl.UInt64))
+            .filter(pl.col("day").is_between(0, days - 1))
+            .join(titles, on="title")
         )
     else:
         changes = counted
-    tokens = _tokens(changes, titles, history.redirects, selection)
+    links = _links(changes if selection.content == "links" else changes.clear(), titles, history.redirects, selection)
+    words = changes.select("page", "day", "words")
     daily_edits = np.bincount(counted["day"].to_numpy(), minlength=days)
     return Activity(
-        edits["wiki"][0], first_day, pages.drop("key"), counted.select("page", "day", "editor"), tokens, daily_edits
+        edits["wiki"][0],
+        first_day,
+        pages.drop("key"),
+        counted.select("page", "day", "editor"),
+        links,
+        words,
+        daily_edits,
     )
 
 
@@ -82,13 +93,11 @@ def _counts(selection: Selection) -> pl.Expr:
     return (stands | (not selection.ignore_reverts)) & (IS_HUMAN | (not selection.ignore_bots))
 
 
-def _tokens(changes: pl.DataFrame, titles: pl.DataFrame, redirects: pl.DataFrame, selection: Selection) -> pl.DataFrame:
-    if selection.content == "words":
-        return changes.select("page", "day", token="words").explode("token").drop_nulls().unique()
+def _links(changes: pl.DataFrame, titles: pl.DataFrame, redirects: pl.DataFrame, selection: Selection) -> pl.DataFrame:
     preferred = ("links_touched", "links") if selection.net_of_day else ("links", "links_touched")
-    links = changes.select("wiki", "page", "day", link=pl.coalesce(preferred)).explode("link").drop_nulls()
+    links = changes.select("wiki", "page", "day", "editor", link=pl.coalesce(preferred)).explode("link").drop_nulls()
     if selection.resolve_redirects:
         links = follow_redirects(links, redirects)
-    links = links.select("page", "day", token="link").unique()
+    links = links.group_by("page", "day", token="link").agg(pl.first("editor"))
     links = links.join(titles.rename({"title": "token", "page": "target"}), on="token", how="left")
     return links.filter(pl.col("target").ne_missing(pl.col("page")))

@@ -77,7 +77,7 @@ class _ByBags(Coburst):
         return jaccard_pairs(bags.filter(pl.len().over("token") <= most), self.theta or 1.0)
 
     def bags(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
-        return activity.tokens.join(bursts, on=["page", "day"], how="semi").select("page", "day", "token")
+        return activity.links.join(bursts, on=["page", "day"], how="semi").select("page", "day", "token")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,11 +87,15 @@ class CoburstText(_ByBags):
     corrected_theta = 0.1
     wording = Wording("words", "burst on the same day with like words")
 
+    def bags(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
+        words = activity.words.join(bursts, on=["page", "day"], how="semi")
+        return words.rename({"words": "token"}).explode("token").drop_nulls().unique()
+
 
 @dataclass(frozen=True, kw_only=True)
 class CoburstEntity(_ByBags):
     name = "coburst-entity"
-    corrected_theta = 0.2
+    corrected_theta = 0.1
     wording = Wording("entities", "burst on the same day with like links")
 
 
@@ -134,4 +138,4 @@ class CoburstPmi(Coburst):
         require_at_least(self, whole=True, min_linking_pages=1)
 
     def alike(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
-        return pmi_pairs(activity.tokens, bursts, self.theta or 1.0, self.min_linking_pages or 1)
+        return pmi_pairs(activity.links, bursts, self.theta or 1.0, self.min_linking_pages or 1)

@@ -25,29 +25,41 @@ class Coreference(Retrospective):
     gamma: float = 0.8
     # How unusual the attention to a pair must be when it is linked, as a log-likelihood ratio. 0 is no test.
     min_surprise: float | None = None
+    # Someone who links more pairs both ways unaided is adding a navigation list. 0 is no limit.
+    max_editor_pairs: int | None = None
     drop_contained: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        fill_defaults(self, self.as_published, min_surprise=(0.0, 5.0), drop_contained=(False, True))
+        fill_defaults(
+            self, self.as_published, min_surprise=(0.0, 5.0), max_editor_pairs=(0, 6), drop_contained=(False, True)
+        )
         require_at_least(self, whole=False, gamma=0, min_surprise=0)
+        require_at_least(self, whole=True, max_editor_pairs=0)
         if not 0 < self.gamma <= 1:
             raise InputError(f"gamma must be above 0 and at most 1, not {self.gamma}")
 
     def clusters(self, activity: Activity, candidates: pl.Series, ontology: Ontology | None) -> Clusters:
         allowed = candidates.implode()
-        links = activity.tokens.filter(pl.col("page").is_in(allowed), pl.col("target").is_in(allowed))
+        links = activity.links.filter(pl.col("page").is_in(allowed), pl.col("target").is_in(allowed))
         links = links.join(links, left_on=["page", "target"], right_on=["target", "page"], how="semi")
-        rows = links.select(
-            "page", "day", one=pl.min_horizontal("page", "target"), other=pl.max_horizontal("page", "target")
-        )
-        windows = in_windows(rows, self.delta_days)
+        ends = pl.col("page", "target")
+        rows = links.select("page", "day", "editor", one=pl.min_horizontal(ends), other=pl.max_horizontal(ends))
         edges = (
-            windows.group_by(*_PAIR, "window")
-            .agg(mutual=pl.col("page").min() != pl.col("page").max(), first_day=pl.min("day"), last_day=pl.max("day"))
+            in_windows(rows, self.delta_days)
+            .group_by(*_PAIR, "window")
+            .agg(
+                mutual=pl.min("page") != pl.max("page"),
+                first_day=pl.min("day"),
+                last_day=pl.max("day"),
+                sole_editor=pl.when(pl.min("editor") == pl.max("editor")).then(pl.min("editor")),
+            )
             .filter("mutual")
             .with_columns(weight=pl.lit(1.0))
         )
+        if self.max_editor_pairs:
+            alone = pl.len().over("sole_editor", "window")
+            edges = edges.filter(pl.col("sole_editor").is_null() | (alone <= self.max_editor_pairs))
         if self.min_surprise:
             edges = _unusual(edges, activity, self.min_surprise)
         clusters = clique_clusters(edges, self.gamma)
