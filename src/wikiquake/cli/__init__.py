@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from wikiquake.cli.detect import detect
-from wikiquake.cli.index import index
 from wikiquake.cli.extract import extract
+from wikiquake.cli.index import index
 from wikiquake.cli.reporting import reported
 from wikiquake.cli.simulate import demo, simulate
 from wikiquake.version import __version__

@@ -3,5 +3,6 @@
 from wikiquake.knowledge.building import IndexSummary, build_index
 from wikiquake.knowledge.index import open_index
 from wikiquake.knowledge.protocol import EntityClass, Knowledge
+from wikiquake.knowledge.wikidata import open_wikidata
 
-__all__ = ["EntityClass", "IndexSummary", "Knowledge", "build_index", "open_index"]
+__all__ = ["EntityClass", "IndexSummary", "Knowledge", "build_index", "open_index", "open_wikidata"]

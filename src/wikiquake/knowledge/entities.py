@@ -32,6 +32,7 @@ class _Sitelink(Struct, gc=False):
 
 class Entity(Struct, gc=False):
     id: str = ""
+    redirects: dict[str, str] = field(default_factory=dict)
     # PHP writes an empty object as [].
     claims: _Claims | tuple[()] = ()
     sitelinks: dict[str, _Sitelink] | tuple[()] = ()

@@ -34,6 +34,8 @@ _STATEMENT = (
 _NAME = r"(?:<[^\t ]+>|[a-z]+:[^\t ]+)"
 _WHOLE_OBJECT = rf'^(?:{_NAME}(?:, +{_NAME})*|".*"(?:@[\w-]+|\^\^\S+)?)$'
 _ARTICLE_URL = r'^[<"]https?://(?<language>[a-z-]+)\.wikipedia\.org/wiki/(?<title>.+)(?:>|"[^"]*)$'
+# Nothing or a comment, Turtle's full stop, or TSV's four columns.
+_FINISHED_LINE = re.compile(r"^\s*(#|$)|[\t >]\.\s*$|^([^\t]*\t){3}[^\t]")
 _ESCAPE = re.compile(r'\\u([0-9a-fA-F]{4})|\\(["\\])')
 
 _subject, _object = pl.col("subject"), pl.col("object")
@@ -49,8 +51,9 @@ def read_yago(file: InputFile, note: Note) -> Iterator[pl.DataFrame]:
         lines = pl.Series("text", [block.decode()]).str.split("\n").explode(empty_as_null=False)
         statements = _statements(lines.to_frame().with_row_index("line", first))
         unreadable = statements.filter(~pl.col("whole"))["line"]
-        if first + len(lines) - 1 in unreadable:
-            raise InputError(f"the file ends in the middle of line {unreadable[-1]:,}. Download or copy it again.")
+        last = first + len(lines) - 1
+        if last in unreadable or not _FINISHED_LINE.search(lines[-1]):
+            raise InputError(f"the file ends in the middle of line {last:,}. Download or copy it again.")
         broken += len(unreadable)
         first_broken = first_broken or unreadable.first()
         yield _facts(statements.filter("whole"))
@@ -65,6 +68,7 @@ def _statements(lines: pl.DataFrame) -> pl.DataFrame:
         .filter(text.str.contains_any(list(_RELATIONS)))
         .select("line", text.str.extract_groups(_STATEMENT).struct.unnest())
         .drop_nulls("predicate")
+        .filter(_subject.ne_missing("sh:path"))  # The schema naming a predicate, not using it.
         .with_columns(
             _object.str.replace(r"\t.*", "").str.strip_chars_end(" \r.;"),
             relation=pl.col("predicate").replace_strict(_RELATIONS),
@@ -111,7 +115,7 @@ def _node(name: pl.Expr) -> pl.Expr:
 
 def _pages_by_name(subjects: pl.Series) -> pl.DataFrame:
     """YAGO 2s and 3 name an entity after its English page, or as `<de/Title>`. Other names start in lower case."""
-    parts = _subject.str.extract_groups(r"^<(?:(?<language>[a-z]{2,3})/)?(?<title>[^a-z].*)>$").struct.unnest()
+    parts = _subject.str.extract_groups(r"^<(?:(?<language>[a-z]{2,3})/)?(?<title>[^a-z_].*)>$").struct.unnest()
     pages = subjects.to_frame().with_columns(parts).drop_nulls("title")
     return pages.with_columns(pl.col("language").fill_null("en"))
 
