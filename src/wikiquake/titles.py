@@ -117,6 +117,11 @@ class TitleRules:
                 rules._prefixes.setdefault(spelling.lower(), name)
         return rules
 
+    def with_namespaces(self, namespaces: Mapping[int, str], case_sensitive: Collection[int]) -> Self:
+        """The rules under a dump's own list of namespaces, which lacks the aliases that links also use."""
+        aliases = {name: number for name, number in self._numbers.items() if number < _FIRST_CUSTOM_NAMESPACE}
+        return type(self)(namespaces, aliases=aliases, case_sensitive=case_sensitive, own_prefixes=self._own_prefixes)
+
     def namespace_number(self, name: str) -> int | None:
         """The number of a namespace given by name, such as `Talk` or `Main`."""
         key = name.replace("_", " ").strip().lower()

@@ -54,6 +54,15 @@ def find_hunks(old: bytes, new: bytes) -> list[Hunk]:
     return hunks
 
 
+def cut_out(old: bytes, new: bytes, hunks: list[Hunk]) -> tuple[bytes, bytes]:
+    """The text of the hunks on each side, with a line break between hunks."""
+    if len(hunks) == 1:
+        old_start, old_end, start, end = hunks[0]
+        return old[old_start:old_end], new[start:end]
+    removed = b"\n".join([old[start:end] for start, end, _, _ in hunks])
+    return removed, b"\n".join([new[start:end] for _, _, start, end in hunks])
+
+
 def drop_shared_pieces(old: bytes, new: bytes) -> tuple[bytes, bytes]:
     """Both texts, cut wherever they can be, without the pieces that they share in any order."""
     spare = Counter(_pieces(old))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wikiquake.titles import TitleRules
 from wikiquake.wikitext.escapes import NUMERIC_REFERENCE, unescape, without_numeric_references
 from wikiquake.wikitext.hidden import HiddenText, Span, without
-from wikiquake.wikitext.hunks import Hunk, find_hunks
+from wikiquake.wikitext.hunks import Hunk, cut_out, find_hunks
 from wikiquake.wikitext.words import WordFinder
 
 # A target, a label with no link inside, and the letters that join the label, as in [[dam]]s.
@@ -66,18 +66,21 @@ class TextReader:
         self._recent: deque[Version] = deque(maxlen=_REMEMBERED_VERSIONS)
         self._last_read = _NO_PAGE, _NO_PAGE, _Difference(b"", b"", {})
 
-    def read(self, text: bytes, previous: Version | None = None) -> Version:
-        """The version with this text. A similar `previous` version saves time and does not affect the result."""
+    def read(self, text: bytes, previous: Version | None = None, hunks: list[Hunk] | None = None) -> Version:
+        """The version with this text. A similar `previous` version saves time and does not affect the result.
+
+        A caller that has found the `hunks` between the two can pass them on.
+        """
         for version in self._recent:
             if version.text == text:
                 return version
         old = previous or _NO_PAGE
-        hunks = find_hunks(old.text, text)
-        removed, added = _cut_out(old.text, text, hunks)
+        hunks = find_hunks(old.text, text) if hunks is None else hunks
+        removed, added = cut_out(old.text, text, hunks)
         if self._xml_escaped and NUMERIC_REFERENCE.search(added):
             text = without_numeric_references(text)
             hunks = find_hunks(old.text, text)
-            removed, added = _cut_out(old.text, text, hunks)
+            removed, added = cut_out(old.text, text, hunks)
         hidden = self._hidden.carry_over(old.hidden, hunks, added)
         if hidden is None:
             hidden = self._hidden.find(text)
@@ -128,17 +131,9 @@ class TextReader:
         return unescape(text) if self._xml_escaped else text
 
 
-def _cut_out(old: bytes, new: bytes, hunks: list[Hunk]) -> tuple[bytes, bytes]:
-    if len(hunks) == 1:
-        old_start, old_end, start, end = hunks[0]
-        return old[old_start:old_end], new[start:end]
-    removed = b"\n".join([old[start:end] for start, end, _, _ in hunks])
-    return removed, b"\n".join([new[start:end] for _, _, start, end in hunks])
-
-
 def _visible_parts(old: Version, text: bytes, hidden: Sequence[Span]) -> tuple[bytes, bytes]:
     before, after = without(old.text, old.hidden), without(text, hidden)
-    return _cut_out(before, after, find_hunks(before, after))
+    return cut_out(before, after, find_hunks(before, after))
 
 
 def _difference(removed: bytes, added: bytes) -> _Difference:

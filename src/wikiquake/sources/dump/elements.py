@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from wikiquake.sources.dump.records import Page, Revision, Site, size_and_text
+from wikiquake.sources.dump.records import ESCAPES, Page, Revision, Site, size_and_text
 from wikiquake.wikis import database_name, host
 
 _Children = dict[str, Element]
@@ -29,8 +29,11 @@ def local_name(element: Element) -> str:
 
 def escaped(element: Element, xml: bytes) -> bytes:
     """The element's text, with quotes spelled as in the `xml` it came from so that they do not look edited."""
-    text = _text(element).encode().replace(b"&", b"&amp;").replace(b"<", b"&lt;").replace(b">", b"&gt;")
-    return text.replace(b'"', b"&quot;") if b"&quot;" in xml else text
+    text = _text(element)
+    for character in "&<>\"'":
+        if character in "&<>" or ESCAPES[character].encode() in xml:
+            text = text.replace(character, ESCAPES[character])
+    return text.encode()
 
 
 def site(root: Element, siteinfo: Element | None, default_wiki: str) -> Site:

@@ -95,10 +95,10 @@ class PageHistory:
 
         change = None
         if self._output.active:
+            change = wikitext and self._output.change(before, wikitext)
             size_before = 0 if is_new else parent and parent.known_size()
             size = text.size(parent and parent.text) if revision.size is None and text else revision.size
             delta = None if size is None or size_before is None else size - size_before
-            change = wikitext and self._output.change(before, wikitext)
             wiki = self._output.site.wiki
             self._output.tables.add_edit(wiki, self.page, revision, new=is_new, delta=delta, size=size, change=change)
         if not self._has_days:

@@ -7,6 +7,9 @@ from msgspec import Struct
 from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.titles import TitleRules
 
+ESCAPES = {"<": "&lt;", ">": "&gt;", '"': "&quot;", "&": "&amp;", "'": "&#039;"}
+"""The entities that MediaWiki writes, the commonest first."""
+
 _SHA1_OF_NOTHING = "phoiac9h4m842xq45sp7s6u21eteeq1"
 _FIRST_SCHEMA_WITH_PARENTS = 7
 
@@ -25,12 +28,8 @@ class Site(Struct, frozen=True):
 
     def title_rules(self) -> TitleRules:
         usual = TitleRules.for_wiki(self.wiki)
-        if not self.namespaces:
-            return usual
-        # A dump lists each namespace under one name, and links also use its aliases.
-        aliases = {name: number for name, number in usual._numbers.items() if number < 100}
         names = {number: name for name, number in self.namespaces.items()}
-        return TitleRules(names, aliases=aliases, case_sensitive=self.case_sensitive, own_prefixes=usual._own_prefixes)
+        return usual.with_namespaces(names, self.case_sensitive) if names else usual
 
     def namespace_of(self, title: str) -> int:
         prefix, colon, _ = title.partition(":")

@@ -4,6 +4,7 @@ MediaWiki's own spelling is matched directly, and text is cut out unparsed. An e
 lxml, so the patterns may be as strict as they like.
 """
 
+import html
 import io
 import re
 from collections.abc import Iterator
@@ -27,8 +28,8 @@ def _pattern(spelling: str) -> re.Pattern[bytes]:
     for word, meaning in {
         "~": r"[ \t\r\n]*+",
         "NUMBER": r"([0-9]{1,18})",
-        "TEXT": r"((?:[^<&\x00-\x08\x0b-\x1f]++|&(?:lt|gt|amp|quot);)*+)",
-        "TITLE": r"((?! )(?:[^<&\"\x00-\x1f]++|&(?:amp|quot);)++(?<! ))",
+        "TEXT": r"((?:[^<&\x00-\x08\x0b-\x1f]++|&(?:lt|gt|amp|quot|#039);)*+)",
+        "TITLE": r"((?! )(?:[^<&\"\x00-\x1f]++|&(?:amp|quot|#039);)++(?<! ))",
         "MODEL": r"(?:<model>([\w.-]+)</model>[ \t\r\n]*+<format>[\w/+.-]*</format>[ \t\r\n]*+)?",
     }.items():
         spelling = spelling.replace(word, meaning)
@@ -244,10 +245,8 @@ def _name(tag: re.Match[bytes]) -> bytes:
 
 
 def _unescape(value: bytes) -> str:
-    text = value.decode()
-    if "&" in text:
-        return text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", '"').replace("&amp;", "&")
-    return text
+    # The patterns admit only entities that XML and HTML share.
+    return html.unescape(value.decode())
 
 
 def _truncated() -> InputError:

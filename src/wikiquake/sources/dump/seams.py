@@ -51,7 +51,7 @@ class Closing(Struct):
         return State(self.rev_id, self.timestamp, self.size, None, _text(self.visible))
 
     def open_day(self) -> Day | None:
-        return self.day and Day(self.day, _text(self.before_day), _text(self.last_of_day))
+        return Day(self.day, _text(self.before_day), _text(self.last_of_day)) if self.day else None
 
 
 class Seam(Struct):

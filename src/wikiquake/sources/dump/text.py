@@ -3,10 +3,11 @@
 from typing import final
 
 from wikiquake.sources.dump import elements
+from wikiquake.sources.dump.records import ESCAPES
 from wikiquake.wikitext import TextReader, Version
+from wikiquake.wikitext.hunks import Hunk, cut_out, find_hunks
 
-_ENTITIES = (b"&lt;", b"&gt;", b"&quot;", b"&amp;")
-_PRECISION_BYTES = 256
+_ENTITIES = [entity.encode() for entity in ESCAPES.values()]
 
 
 @final
@@ -21,47 +22,38 @@ class Text:
         self._version: Version | None = None
 
     def size(self, similar: "Text | None" = None) -> int:
-        """The length once unescaped. Also checks the text, and respells what MediaWiki would not have written."""
-        if self._size is None:
-            new, old, rest = self.escaped, b"", 0
-            if similar is not None and similar._size is not None:
-                old, new = _differing_parts(similar.escaped, new)
-                rest = similar._size - _unescaped_size(old)[0]
-            size, entities = _unescaped_size(new)
-            if entities != new.count(b"&") or b"\r" in new or b"\0" in new:
-                self.escaped = elements.escaped(elements.parse(b"<text>%b</text>" % self.escaped), self.escaped)
-                rest, size = 0, _unescaped_size(self.escaped)[0]
-            new.decode()
-            self._size = rest + size
-        return self._size
+        """The length once unescaped."""
+        return self._check(similar)[0] if self._size is None else self._size
 
     def version(self, reader: TextReader, similar: "Text | None" = None) -> Version:
         if self._version is None:
-            self.size(similar)
-            self._version = reader.read(self.escaped, similar and similar._version)
+            previous = similar and similar._version
+            hunks = self._check(similar)[1] if self._size is None else None
+            is_reusable = similar and previous and previous.text == similar.escaped
+            self._version = reader.read(self.escaped, previous, hunks if is_reusable else None)
         return self._version
 
+    def _check(self, similar: "Text | None") -> tuple[int, list[Hunk] | None]:
+        """Measure the text, refuse it if damaged, and respell it if MediaWiki would have spelled it otherwise."""
+        old, old_size = (similar.escaped, similar._size) if similar and similar._size else (b"", 0)
+        hunks = find_hunks(old, self.escaped)
+        removed, added = cut_out(old, self.escaped, hunks)
+        added.decode()
+        size, is_usual = _unescaped_size(added)
+        if is_usual and b"\r" not in added and b"\0" not in added:
+            self._size = old_size + size - _unescaped_size(removed)[0]
+            return self._size, hunks
+        self.escaped = elements.escaped(elements.parse(b"<text>%b</text>" % self.escaped), self.escaped)
+        self._size = _unescaped_size(self.escaped)[0]
+        return self._size, None
 
-def _unescaped_size(escaped: bytes) -> tuple[int, int]:
-    """The size, and how many entities it takes into account."""
-    if b"&" not in escaped:
-        return len(escaped), 0
-    lt, gt, quot, amp = map(escaped.count, _ENTITIES)
-    return len(escaped) - 3 * (lt + gt) - 5 * quot - 4 * amp, lt + gt + quot + amp
 
-
-def _differing_parts(old: bytes, new: bytes) -> tuple[bytes, bytes]:
-    """Both texts without most of their common start and end, cut at spaces so that entities stay whole."""
-    view, shorter = memoryview(old), min(len(old), len(new))
-    start, most = 0, shorter
-    while most - start > _PRECISION_BYTES:
-        middle = (start + most) // 2
-        start, most = (middle, most) if new.startswith(view[start:middle], start) else (start, middle)
-    kept, most = 0, shorter - start
-    while most - kept > _PRECISION_BYTES:
-        middle = (kept + most) // 2
-        is_common = new.startswith(view[len(old) - middle : len(old) - kept], len(new) - middle)
-        kept, most = (middle, most) if is_common else (kept, middle)
-    start, space = new.rfind(b" ", 0, start) + 1, new.find(b" ", len(new) - kept)
-    kept = 0 if space < 0 else len(new) - space
-    return old[start : len(old) - kept], new[start : len(new) - kept]
+def _unescaped_size(escaped: bytes) -> tuple[int, bool]:
+    """The size, and whether every "&" starts one of the usual entities."""
+    size, left = len(escaped), escaped.count(b"&") if b"&" in escaped else 0
+    for entity in _ENTITIES:
+        if not left:
+            break
+        count = escaped.count(entity)
+        size, left = size - count * (len(entity) - 1), left - count
+    return size, not left

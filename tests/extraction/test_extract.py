@@ -1,0 +1,135 @@
+import gzip
+import json
+from datetime import timedelta
+
+import polars as pl
+import pytest
+from sources.made_up_dumps import START, assert_same_tables, random_dump
+from typer.testing import CliRunner
+
+from wikiquake.cli import app
+from wikiquake.errors import InputError
+from wikiquake.extraction import Extraction, extract
+from wikiquake.extraction import run as plan
+from wikiquake.period import Period
+from wikiquake.sources import ReadOptions, input_paths, load_edits
+from wikiquake.sources.dump import tables
+
+ARTICLES = ReadOptions(namespaces=[0])
+
+
+@pytest.fixture
+def dumps(tmp_path):
+    """One wiki in three files, the largest first, each cut inside a page."""
+    paths = [tmp_path / name for name in ("a.xml", "b.xml", "c.xml.gz")]
+    paths[0].write_bytes(random_dump(0, 0, 47).encode())
+    paths[1].write_bytes(random_dump(0, 47, 66).encode())
+    paths[2].write_bytes(gzip.compress(random_dump(0, 66, 80).encode()))
+    return paths
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_the_folder_gives_the_tables_of_the_xml(dumps, out, jobs):
+    assert extract(dumps, out, namespaces=None, words=True, jobs=jobs) == Extraction(3, 6, 80, 0)
+    days = Period(START + timedelta(days=1), START + timedelta(days=3))
+    for options in ({"words": True}, {"links": False}, {"period": days, "namespaces": [0]}):
+        assert_same_tables(load_edits(out, ReadOptions(**options)), load_edits(dumps, ReadOptions(**options)))
+    assert pl.read_parquet(out / "edits")["rev_id"].sort().equals(load_edits(dumps).edits["rev_id"].sort())
+    assert pl.read_parquet(out / "page_days").height == load_edits(dumps).page_days.height
+
+
+@pytest.mark.parametrize("part", [(0, 80), (5, 18), (3, 70)])
+def test_shares_and_batches_add_up_to_the_whole(tmp_path, out, monkeypatch, part):
+    monkeypatch.setattr(plan, "_HEAD_START_BYTES", 500)
+    monkeypatch.setattr(tables, "_VALUES_IN_A_BATCH", 90)
+    run_tasks = plan.run_tasks
+    monkeypatch.setattr(plan, "run_tasks", lambda tasks, jobs, *rest: run_tasks(tasks, 1, *rest))
+    path = tmp_path / "a.xml"
+    path.write_bytes(random_dump(1, *part).encode())
+    whole = load_edits(path, ARTICLES)
+    assert extract(path, out, jobs=4).revisions == whole.edits.height == pl.read_parquet(out / "edits").height
+    assert pl.read_parquet(out / "page_days").height == whole.page_days.height
+    assert len({file.name.split("-")[-2] for file in out.glob("edits/a-*")}) > 2
+    assert_same_tables(load_edits(out), whole)
+
+
+def test_an_interrupted_run_is_unusable_and_resumes(dumps, out):
+    def interrupt(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        extract(dumps, out, jobs=1, progress=interrupt)
+    for source in (out, out.parent):
+        with pytest.raises(InputError, match="out: the extraction into this folder did not finish"):
+            load_edits(source)
+    written = {file: file.stat().st_mtime_ns for file in out.glob("edits/*")}
+    assert extract(dumps, out, jobs=1).skipped == 2
+    assert written == {file: file.stat().st_mtime_ns for file in written} != {}
+    assert_same_tables(load_edits(out), load_edits(dumps, ARTICLES))
+
+
+def test_a_bad_dump_is_named_and_the_others_are_kept(dumps, out):
+    good = dumps[1].read_bytes()
+    dumps[1].write_bytes(good[:-30])
+    with pytest.raises(InputError, match=r"b\.xml: near byte .*truncated"):
+        extract(dumps, out, jobs=2)
+    dumps[1].write_bytes(good)
+    assert extract(dumps, out, jobs=1).skipped >= 1
+    assert_same_tables(load_edits(out), load_edits(dumps, ARTICLES))
+
+
+def test_changed_and_added_dumps_and_lost_files_are_extracted_again(dumps, out):
+    extract(dumps[:2], out, jobs=1)
+    dumps[0].write_bytes(random_dump(5, 0, 10).encode())
+    assert extract(dumps, out, jobs=1).skipped == 1
+    next(out.glob("edits/b-*")).unlink()
+    with pytest.raises(InputError, match="is missing"):
+        load_edits(out)
+    assert extract(dumps, out, jobs=1).skipped == 2
+    assert_same_tables(load_edits(out), load_edits(dumps, ARTICLES))
+    assert set(input_paths(out)) == {out / "manifest.json", *out.rglob("*.parquet")}
+
+
+def test_refusals_lose_nothing(dumps, out, tmp_path):
+    extract(dumps, out, jobs=1)
+    (tmp_path / "table.csv").write_text("timestamp,title,user\n")
+    for arguments, options, cause in (
+        ((dumps, out), {"words": True}, "another --words"),
+        ((dumps[1:], out), {}, r"holds the edits of .*a\.xml"),
+        ((dumps, tmp_path), {}, "not written by"),
+        ((dumps, dumps[0]), {}, "not written by"),
+        (([*dumps, tmp_path / "table.csv"], out), {}, "not an XML dump"),
+        ((tmp_path / "no.xml", out), {}, "no such file"),
+        ((dumps, out), {"jobs": 0}, "--jobs"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            extract(*arguments, **{"jobs": 1} | options)
+    assert_same_tables(load_edits(out), load_edits(dumps, ARTICLES))
+
+
+def test_a_newer_or_damaged_folder_is_refused(dumps, out):
+    extract(dumps, out, jobs=1)
+    next(out.glob("edits/a-*")).write_bytes(b"PAR1")
+    with pytest.raises(InputError, match="Parquet files is damaged"):
+        load_edits(out)
+    manifest = out / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
+    with pytest.raises(InputError, match="newer wikiquake"):
+        load_edits(out)
+    manifest.write_text("{")
+    with pytest.raises(InputError, match=r"manifest\.json is damaged"):
+        load_edits(out)
+
+
+def test_the_command(dumps, out):
+    command = ["extract", str(out.parent), "-o", str(out), "--jobs", "1", "--from", "2031-03-05", "--to", "2031-03-05"]
+    assert "20 revisions of 6 pages, from 3 files" in CliRunner().invoke(app, [*command, "--namespace", "all"]).stderr
+    assert load_edits(out).edits["timestamp"].dt.day().to_list() == [5] * 20
+    refused = CliRunner().invoke(app, [*command, "--namespace", "Talk"])
+    assert (refused.exit_code, "give a number" in refused.stderr) == (2, True)
