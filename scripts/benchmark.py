@@ -18,10 +18,10 @@ import polars as pl
 RUNS = 3
 
 
-def command(*arguments: object) -> tuple[float, float]:
+def command(*arguments: object, runs: int = RUNS) -> tuple[float, float]:
     """The best wall time of `wikiquake` in seconds, and its peak memory in GB."""
     results = []
-    for _ in range(RUNS):
+    for _ in range(runs):
         start = time.perf_counter()
         process = subprocess.Popen([sys.executable, "-m", "wikiquake", *map(str, arguments)], stdout=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
@@ -48,6 +48,19 @@ def networkx_coedit_seconds(path: Path) -> float:
     return time.perf_counter() - start
 
 
+def compare_wikipevent(folder: Path) -> None:
+    """At the scale of the paper's Dataset A."""
+    tables, index = folder / "a.parquet", folder / "a.index"
+    size = ("--edits=3000000", "--days=23", "--pages=1800000")
+    for arguments in (("simulate", "--links", *size, "-o", tables), ("index", folder / "a.types.tsv", "-o", index)):
+        subprocess.run([sys.executable, "-m", "wikiquake", *arguments], check=True)
+    for method in ("coreference", "coburst-text", "coburst-entity", "coburst-ancestor", "coburst-pmi"):
+        for mode in ((), ("--as-published",)):
+            knowledge = ("--index", index) if method == "coburst-ancestor" else ()
+            seconds, memory = command("detect", tables, "--method", method, *mode, *knowledge, runs=1)
+            print(f"{' '.join((method, *mode))}: {seconds:.1f} s, {memory:.1f} GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--edits", type=int, default=5_000_000, help="the size of the simulated wiki")
@@ -65,6 +78,7 @@ def main() -> None:
         for method in ("fused", "spike", "coedit"):
             seconds, memory = command("detect", month, "--method", method)
             print(f"{method}: {seconds:.2f} s, {seconds / peer:.1f} times read_csv, {memory:.1f} GB")
+        compare_wikipevent(Path(folder))
     if arguments.capture:
         print(f"fused on the capture: {command('detect', arguments.capture)[0]:.2f} s")
         ours = command("detect", arguments.capture, "--method", "coedit", "--as-published")[0]

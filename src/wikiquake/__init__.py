@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from wikiquake.detection import Detection, Manifest
     from wikiquake.evaluation.simulation import Simulation, simulate
     from wikiquake.events import Development, Edge, Event, Page
+    from wikiquake.extraction import extract
+    from wikiquake.knowledge import build_index
     from wikiquake.outputs import write_events
 
 __all__ = [
@@ -24,7 +26,9 @@ __all__ = [
     "Simulation",
     "SkippedRowsWarning",
     "__version__",
+    "build_index",
     "detect",
+    "extract",
     "read_edits",
     "simulate",
     "write_events",
@@ -36,6 +40,8 @@ _HOMES = {
     **dict.fromkeys(("Detection", "Manifest"), "detection"),
     **dict.fromkeys(("Simulation", "simulate"), "evaluation.simulation"),
     **dict.fromkeys(("Development", "Edge", "Event", "Page"), "events"),
+    "build_index": "knowledge",
+    "extract": "extraction",
     "write_events": "outputs",
 }
 

@@ -2,26 +2,32 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, replace
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Any
 
-import msgspec
 import polars as pl
 
+from wikiquake import knowledge as known
 from wikiquake.detection import Detection, Manifest
-from wikiquake.edits import KNOWN_AT, available_columns
+from wikiquake.edits import ARTICLE_NAMESPACE, available_columns
+from wikiquake.enrichment import categorised, known_redirects, with_items
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.events import Event
+from wikiquake.history import History
 from wikiquake.methods import causal
-from wikiquake.methods.registry import choose_method
+from wikiquake.methods.fused import Fused
+from wikiquake.methods.registry import Method, choose_method
+from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.period import Period, When, parse_period
 from wikiquake.phrases import counted
 from wikiquake.progress import Progress, silent
-from wikiquake.signals.categories import category_of_titles
+from wikiquake.selection import of_encyclopedias, of_wikis, wiki_names, within
+from wikiquake.signals.links import with_links_resolved
 from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
 from wikiquake.version import __version__
-from wikiquake.wikis import database_name, is_encyclopedia
 
 # Covers a story's longest life and, before it, the days of its pages' baselines.
 WARM_UP = timedelta(days=30)
@@ -35,14 +41,17 @@ def read_edits(
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     time_format: str | None = None,
+    words: bool = False,
     progress: Progress = silent,
 ) -> pl.DataFrame:
     """Read files, folders, "-" (standard input) or data frames into one edit table, in order of time.
 
     `wiki` keeps only those wikis, and names the wiki of an input that has none. `columns` maps the table's
-    column names to the input's. Raises InputError on bad input; warns of the few malformed rows it tolerates.
+    column names to the input's. `words` also takes the added words from a full-text dump. Raises InputError on
+    bad input; warns of the few malformed rows it tolerates.
     """
-    return _load(source, _wiki_names(wiki), columns, encoding, time_format, progress).edits
+    options = ReadOptions(columns=columns or {}, encoding=encoding, time_format=time_format, words=words)
+    return _load(source, wiki_names(wiki), options, progress).edits
 
 
 def detect(
@@ -53,6 +62,9 @@ def detect(
     start: When | None = None,
     end: When | None = None,
     include_merged: bool = False,
+    index: Path | str | None = None,
+    wikidata: bool = False,
+    contact: str | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     time_format: str | None = None,
@@ -61,85 +73,76 @@ def detect(
 ) -> Detection:
     """Find the events in any source that `read_edits` takes, biggest first.
 
-    Only events with edits between `start` and `end` are reported; earlier edits serve as warm-up. `parameters`
-    are the method's, such as `as_published=True`. Without `wiki`, Wikidata, Commons and the other projects that
-    are not encyclopedias are left out.
+    Only events with edits between `start` and `end` are reported; earlier edits warm up a causal method.
+    `parameters` are the method's, such as `as_published=True`. Without `wiki`, Wikidata, Commons and the other
+    projects that are not encyclopedias are left out. Types and language links come from `index`, else from the
+    default index if there is one, or with `wikidata` from Wikidata's API.
     """
-    chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), _wiki_names(wiki)
-    loaded = _load(source, wikis, columns, encoding, time_format, progress)
-    edits = _within(loaded.edits if wikis else _encyclopedias(loaded), period)
-    events = causal.run(chosen.tracker(), _slices(edits, progress))
-    manifest = Manifest(
-        version=__version__,
-        method=method,
-        parameters=asdict(chosen),
-        start=period.start,
-        end=period.end,
-        inputs=loaded.inputs,
-        signals=tuple(available_columns(edits)),
-        edits=_edits_by_day(edits),
+    chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(wiki)
+    options = _reading_for(
+        chosen, period, ReadOptions(columns=columns or {}, encoding=encoding, time_format=time_format)
     )
-    shown = (
-        event
-        for event in events
-        if (include_merged or event.status != "merged") and (period.start is None or event.end >= period.start)
-    )
-    return Detection([_categorised(event) for event in shown], manifest)
+    with _open_knowledge(index, wikidata, contact) as knowledge:
+        if isinstance(chosen, Retrospective):
+            chosen.check(knowledge)
+        loaded = _load(source, wikis, options, progress)
+        loaded = loaded if wikis else of_encyclopedias(loaded)
+        history = History(within(loaded.edits, period, options.period), loaded.page_days, loaded.redirects)
+        if knowledge is not None and isinstance(chosen, Fused):
+            history = replace(history, edits=with_items(history.edits, knowledge, sparing=wikidata))
+        if knowledge is not None and options.links and not wikidata:
+            history = replace(history, redirects=known_redirects(history, knowledge))
+        shown = [
+            event
+            for event in _find(chosen, history, knowledge, progress)
+            if (include_merged or event.status != "merged") and (period.start is None or event.end >= period.start)
+        ]
+        manifest = Manifest(
+            version=__version__,
+            method=method,
+            parameters=asdict(chosen),
+            start=period.start,
+            end=period.end,
+            inputs=loaded.inputs,
+            knowledge=knowledge.name if knowledge else None,
+            signals=tuple(available_columns(history.edits)),
+            edits=_edits_by_day(history.edits),
+        )
+        return Detection(categorised(shown, knowledge), manifest)
 
 
-def _wiki_names(wiki: str | Iterable[str] | None) -> list[str]:
-    lists = [wiki] if isinstance(wiki, str) else wiki or []
-    return list(dict.fromkeys(database_name(name) for names in lists for name in names.split(",") if name.strip()))
+def _reading_for(method: Method, period: Period, options: ReadOptions) -> ReadOptions:
+    """Spare a dump the work whose result the method would not read."""
+    if isinstance(method, Retrospective):
+        return replace(options, period=period, words=method.content == "words", namespaces=(ARTICLE_NAMESPACE,))
+    warm = replace(period, start=period.start and period.start - WARM_UP)
+    return replace(options, period=warm, links=isinstance(method, Fused))
 
 
-def _load(
-    source: Source | Iterable[Source],
-    wikis: list[str],
-    columns: Mapping[str, str] | None,
-    encoding: str,
-    time_format: str | None,
-    progress: Progress,
-) -> LoadedEdits:
-    options = ReadOptions(
-        wiki=next(iter(wikis), None), columns=columns or {}, encoding=encoding, time_format=time_format
-    )
-    loaded = load_edits(source, options, progress)
+def _open_knowledge(
+    index: Path | str | None, wikidata: bool, contact: str | None
+) -> AbstractContextManager[known.Knowledge | None]:
+    if wikidata and index is not None:
+        raise InputError("--index and --wikidata are two sources of the same knowledge. Give one of them.")
+    if wikidata:
+        return known.open_wikidata(contact=contact)
+    return known.open_index(None if index is None else Path(index)) or nullcontext()
+
+
+def _load(source: Source | Iterable[Source], wikis: list[str], options: ReadOptions, progress: Progress) -> LoadedEdits:
+    loaded = load_edits(source, replace(options, wiki=next(iter(wikis), None)), progress)
     for summary in loaded.inputs:
         if summary.malformed:
             skipped = counted(summary.malformed, "malformed row")
             warnings.warn(f"{summary.name}: skipped {skipped}; first, {summary.first_problem}", SkippedRowsWarning, 3)
-    return LoadedEdits(_of_wikis(loaded, wikis), loaded.inputs) if wikis else loaded
+    return of_wikis(loaded, wikis) if wikis else loaded
 
 
-def _of_wikis(loaded: LoadedEdits, wikis: list[str]) -> pl.DataFrame:
-    edits = loaded.edits.filter(pl.col("wiki").is_in(wikis))
-    if edits.is_empty():
-        raise _wrong_wikis(loaded, " or ".join(wikis))
-    return edits
-
-
-def _encyclopedias(loaded: LoadedEdits) -> pl.DataFrame:
-    present = loaded.edits["wiki"].unique()
-    wikis = [wiki for wiki in present if is_encyclopedia(wiki)]
-    if present.len() and not wikis:
-        raise _wrong_wikis(loaded, "a Wikipedia")
-    return loaded.edits if len(wikis) == present.len() else _of_wikis(loaded, wikis)
-
-
-def _wrong_wikis(loaded: LoadedEdits, wanted: str) -> InputError:
-    busiest = loaded.edits["wiki"].value_counts(sort=True)["wiki"].head(5)
-    names = ", ".join(summary.name for summary in loaded.inputs[:3])
-    return InputError(f"{names}: no edits of {wanted}. Choose one that is there with --wiki: {', '.join(busiest)}.")
-
-
-def _within(edits: pl.DataFrame, period: Period) -> pl.DataFrame:
-    known_at = edits.select(KNOWN_AT).to_series()
-    stop = edits.height if period.end is None else known_at.search_sorted(period.end, side="left")
-    first = 0 if period.start is None else known_at.search_sorted(period.start, side="left")
-    if edits.height and first >= stop:
-        span = f"{known_at[0]:%Y-%m-%d %H:%M} to {known_at[-1]:%Y-%m-%d %H:%M} UTC"
-        raise InputError(f"no edits lie between --from and --to: the input runs from {span}.")
-    return edits[0 if period.start is None else known_at.search_sorted(period.start - WARM_UP, side="left") : stop]
+def _find(method: Method, history: History, knowledge: known.Knowledge | None, progress: Progress) -> list[Event]:
+    if isinstance(method, Retrospective):
+        progress("Detecting", 0, None)
+        return method.detect(history, knowledge)
+    return causal.run(method.tracker(), _slices(with_links_resolved(history.edits, history.redirects), progress))
 
 
 def _slices(edits: pl.DataFrame, progress: Progress) -> Iterator[pl.DataFrame]:
@@ -155,9 +158,3 @@ def _edits_by_day(edits: pl.DataFrame) -> dict[str, dict[date, int]]:
     for wiki, day, count in counts.with_columns(pl.col("day").cast(pl.Date)).collect().iter_rows():
         by_wiki.setdefault(wiki, {})[day] = count
     return by_wiki
-
-
-def _categorised(event: Event) -> Event:
-    if event.category is not None:
-        return event
-    return msgspec.structs.replace(event, category=category_of_titles(page.title for page in event.pages))

@@ -36,6 +36,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     end: datetime | None = None
     simulated: bool = False
     inputs: tuple[InputSummary, ...] = ()
+    knowledge: str | None = None
     signals: tuple[str, ...] = ()
     edits: dict[str, dict[date, int]] = {}
 

@@ -1,10 +1,11 @@
 """`wikiquake detect`."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Option
 
-from wikiquake.cli.options import FormatOption, OutputOption
+from wikiquake.cli.options import ContactOption, FormatOption, OutputOption
 from wikiquake.cli.reporting import showing_progress
 from wikiquake.errors import InputError
 
@@ -22,7 +23,13 @@ def _parameter(help: str) -> Any:
 def detect(
     context: Context,
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Files or folders of edits, or - for stdin.")],
-    method: Annotated[str, Option(metavar="M", help="fused, spike or coedit.")] = "fused",
+    method: Annotated[
+        str,
+        Option(
+            metavar="M",
+            help="fused, spike, coedit, coreference, coburst-text, coburst-entity, coburst-ancestor or coburst-pmi.",
+        ),
+    ] = "fused",
     wiki: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="Only this wiki, such as enwiki; repeatable. Also names an input's missing wiki."),
@@ -37,6 +44,11 @@ def detect(
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="Of text inputs.")] = "utf-8",
     time_format: Annotated[str | None, Option(metavar="STRFTIME", help="Such as '%d/%m/%Y %H:%M'.")] = None,
+    index: Annotated[
+        Path | None, Option(metavar="FILE", help="Types and language links. Default: the one that `index` made.")
+    ] = None,
+    wikidata: Annotated[bool, Option("--wikidata", help="Ask Wikidata's API for them instead.")] = False,
+    contact: ContactOption = None,
     as_published: Annotated[bool, Option("--as-published", help="Run a paper's method with no corrections.")] = False,
     min_confidence: Annotated[Float, _parameter("fused: report from this confidence (0.8).")] = None,
     min_edits: Annotated[Int, _parameter("spike: edits in a run (5).")] = None,
@@ -48,17 +60,46 @@ def detect(
     slot_hours: Annotated[Float, _parameter("coedit: the span of one graph (24).")] = None,
     events_per_slot: Annotated[Int, _parameter("coedit: subgraphs taken from a graph (20; published 10).")] = None,
     peeling_passes: Annotated[Int, _parameter("coedit: Greedy++ passes (1).")] = None,
-    min_page_editors: Annotated[Int, _parameter("coedit: editors that a page needs (3; published 1).")] = None,
+    min_page_editors: Annotated[
+        Int, _parameter("coedit, coburst: editors that a page needs in a day (3; published: any).")
+    ] = None,
     max_editor_pages: Annotated[
         Int, _parameter("coedit: ignore editors of more pages (30; published 0: none).")
     ] = None,
     weight_by_focus: Annotated[Switch, _parameter("coedit: weigh an editor by 1/(pages - 1) (a correction).")] = None,
     split_components: Annotated[Switch, _parameter("coedit: one event a component (a correction).")] = None,
+    delta_days: Annotated[Int, _parameter("coreference, coburst: the lag between edits, delta (7).")] = None,
+    entities_only: Annotated[
+        Switch, _parameter("coreference, coburst: persons, places, artifacts and groups (Dataset A).")
+    ] = None,
+    over_edits: Annotated[
+        Int, _parameter("coreference, coburst: pages with more edits than this (Dataset B: 50).")
+    ] = None,
+    gamma: Annotated[Float, _parameter("coreference: the Jaccard index at which cliques merge (0.8).")] = None,
+    min_surprise: Annotated[
+        Float, _parameter("coreference: how unusual a pair's editors must be (5; published 0).")
+    ] = None,
+    max_editor_pairs: Annotated[
+        Int, _parameter("coreference: pairs that one editor may link alone (6; published 0: any).")
+    ] = None,
+    drop_contained: Annotated[
+        Switch, _parameter("coreference: drop a clique within a larger one (a correction).")
+    ] = None,
+    theta: Annotated[Float, _parameter("coburst: the similarity that a pair needs (0.1, PMI 1; published 1).")] = None,
+    burst_scaling: Annotated[Float, _parameter("coburst: Kleinberg's s (1.5).")] = None,
+    burst_cost: Annotated[Float, _parameter("coburst: the cost of rising a state (1).")] = None,
+    burst_states: Annotated[Int, _parameter("coburst: bursting states (3).")] = None,
+    max_token_share: Annotated[
+        Float, _parameter("coburst: ignore words and links commoner than this (0.01; published 1).")
+    ] = None,
+    ancestor_levels: Annotated[Int, _parameter("coburst-ancestor: how far up the types to go (3).")] = None,
+    min_linking_pages: Annotated[Int, _parameter("coburst-pmi: pages that must link to both (2; published 1).")] = None,
+    resolve_redirects: Annotated[Switch, _parameter("Follow links through redirects (a correction).")] = None,
     ignore_reverts: Annotated[Switch, _parameter("Leave out reverts and what they undid (a correction).")] = None,
     ignore_bots: Annotated[Switch, _parameter("Leave out bots (a correction).")] = None,
     merge_ipv6: Annotated[Switch, _parameter("Count an IPv6 /64 as one editor (a correction).")] = None,
 ) -> None:
-    """Find the events in edit tables, saved streams or API replies."""
+    """Find the events in history dumps, edit tables, saved streams or API replies."""
     from wikiquake import api
     from wikiquake.outputs import check_output, write_events
     from wikiquake.sources import input_paths

@@ -26,3 +26,7 @@ OutputOption = Annotated[
     ),
 ]
 SeedOption = Annotated[int, Option(help="The same seed gives the same wiki.")]
+ContactOption = Annotated[
+    str | None,
+    Option(metavar="EMAIL_OR_URL", envvar="WIKIQUAKE_CONTACT", help="Yours. Raises Wikimedia's rate limit twentyfold."),
+]

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from wikiquake.arrays import Ints
+from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.history import History
 from wikiquake.signals.editors import IS_HUMAN
 from wikiquake.signals.links import follow_redirects
@@ -15,6 +16,7 @@ from wikiquake.signals.marks import mark
 from wikiquake.signals.reverts import NEVER
 
 Content = Literal["links", "words"]
+COLUMNS = {"links": ("links", "links_touched"), "words": ("words",)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,46 +41,37 @@ class Activity:
     pages: pl.DataFrame
     # page, day, editor: one row for each edit that counts
     edits: pl.DataFrame
-    # page, day, token (a title), target (its number, if it was edited), editor (the first, if known): each once
-    links: pl.DataFrame
-    # page, day, words (a list)
-    words: pl.DataFrame
+    # For words: page, day, words (a list). For links, each once a day: page, day, token (a title), target (its
+    # number, if it was edited), editor (the first, if known).
+    added: pl.DataFrame
     daily_edits: Ints
 
 
-def summarise(history: History, selection: Selection) -> Activity:
-    """`history` holds one wiki's articles."""
-    edits = mark(None, history.edits, hash_window=NEVER)
-    first_day, days = _span(edits)
-    edits = edits.with_columns(day=(pl.col("timestamp") - first_day).dt.total_days().cast(pl.Int32), key="page")
-    latest = (pl.col(name).drop_nulls().last() for name in ("title", "page_id", "item"))
-    pages = edits.group_by("key").agg(*latest, edits=pl.len()).sort("title", "page_id").with_row_index("page")
-    edits = edits.drop("page").join(pages.select("key", "page"), on="key", maintain_order="left")
+def summarise(history: History, wiki: str, selection: Selection) -> Activity:
+    # The lists are most of the table, so they stay behind until it is known which rows need theirs.
+    edits = history.edits.lazy().drop(*COLUMNS["links"], *COLUMNS["words"]).with_row_index("row")
+    marked = mark(None, edits.filter(wiki=wiki, namespace=ARTICLE_NAMESPACE).collect(), hash_window=NEVER)
+    first_day, days = _span(marked)
+    day = (pl.col("timestamp") - first_day).dt.total_days().cast(pl.Int32)
+    marked = marked.select("row", "title", "page_id", "item", "editor", key="page", day=day, counts=_counts(selection))
+    latest = (pl.col(name).last(ignore_nulls=True) for name in ("title", "page_id", "item"))
+    pages = marked.group_by("key").agg(*latest, edits=pl.len()).sort("title", "page_id").with_row_index("page")
+    marked = marked.join(pages.select("key", "page"), on="key", maintain_order="left")
     # A link may use any title that the page had.
-    titles = edits.select("title", "page").unique("title", keep="last")
+    titles = marked.select("title", "page").unique("title", keep="last")
 
-    counted = edits.filter(_counts(selection))
-    if selection.net_of_day and history.page_days.height and counted.height == edits.height:
+    counted = marked.select("row", "page", "day", "editor").filter(marked["counts"])
+    page_days = history.page_days.filter(wiki=wiki)
+    if selection.net_of_day and page_days.height and counted.height == marked.height:
         day = (pl.col("day") - first_day.date()).dt.total_days().cast(pl.Int32)
-        changes = (
-            history.page_days.with_columns(day, editor=pl.lit(None, pl.UInt64))
-            .filter(pl.col("day").is_between(0, days - 1))
-            .join(titles, on="title")
-        )
+        page_days = page_days.with_columns(day, editor=pl.lit(None, pl.UInt64))
+        changes = page_days.filter(pl.col("day").is_between(0, days - 1)).join(titles, on="title")
     else:
-        changes = counted
-    links = _links(changes if selection.content == "links" else changes.clear(), titles, history.redirects, selection)
-    words = changes.select("page", "day", "words")
+        changes = counted.hstack(history.edits.select(COLUMNS[selection.content])[counted["row"]])
+    if selection.content == "links":
+        changes = _links(changes.with_columns(wiki=pl.lit(wiki)), titles, history.redirects, selection)
     daily_edits = np.bincount(counted["day"].to_numpy(), minlength=days)
-    return Activity(
-        edits["wiki"][0],
-        first_day,
-        pages.drop("key"),
-        counted.select("page", "day", "editor"),
-        links,
-        words,
-        daily_edits,
-    )
+    return Activity(wiki, first_day, pages.drop("key"), counted.drop("row"), changes, daily_edits)
 
 
 def _span(edits: pl.DataFrame) -> tuple[datetime, int]:
@@ -95,7 +88,9 @@ def _counts(selection: Selection) -> pl.Expr:
 
 def _links(changes: pl.DataFrame, titles: pl.DataFrame, redirects: pl.DataFrame, selection: Selection) -> pl.DataFrame:
     preferred = ("links_touched", "links") if selection.net_of_day else ("links", "links_touched")
-    links = changes.select("wiki", "page", "day", "editor", link=pl.coalesce(preferred)).explode("link").drop_nulls()
+    links = (
+        changes.select("wiki", "page", "day", "editor", link=pl.coalesce(preferred)).explode("link").drop_nulls("link")
+    )
     if selection.resolve_redirects:
         links = follow_redirects(links, redirects)
     links = links.group_by("page", "day", token="link").agg(pl.first("editor"))

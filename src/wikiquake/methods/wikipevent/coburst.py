@@ -22,7 +22,7 @@ _NEVER_COMMON = 20
 
 @dataclass(frozen=True, kw_only=True)
 class Coburst(Retrospective):
-    corrected_theta: ClassVar[float]
+    corrected_theta: ClassVar[float] = 0.1
 
     theta: float | None = None
     burst_scaling: float = 1.5
@@ -77,32 +77,29 @@ class _ByBags(Coburst):
         return jaccard_pairs(bags.filter(pl.len().over("token") <= most), self.theta or 1.0)
 
     def bags(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
-        return activity.links.join(bursts, on=["page", "day"], how="semi").select("page", "day", "token")
+        return activity.added.join(bursts, on=["page", "day"], how="semi").select("page", "day", "token")
 
 
 @dataclass(frozen=True, kw_only=True)
 class CoburstText(_ByBags):
     name = "coburst-text"
     content = "words"
-    corrected_theta = 0.1
     wording = Wording("words", "burst on the same day with like words")
 
     def bags(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
-        words = activity.words.join(bursts, on=["page", "day"], how="semi")
+        words = activity.added.select("page", "day", "words").join(bursts, on=["page", "day"], how="semi")
         return words.rename({"words": "token"}).explode("token").drop_nulls().unique()
 
 
 @dataclass(frozen=True, kw_only=True)
 class CoburstEntity(_ByBags):
     name = "coburst-entity"
-    corrected_theta = 0.1
     wording = Wording("entities", "burst on the same day with like links")
 
 
 @dataclass(frozen=True, kw_only=True)
 class CoburstAncestor(_ByBags):
     name = "coburst-ancestor"
-    corrected_theta = 0.5
     wording = Wording("ancestors", "burst on the same day with links to like kinds of thing")
 
     ancestor_levels: int = 3
@@ -138,4 +135,4 @@ class CoburstPmi(Coburst):
         require_at_least(self, whole=True, min_linking_pages=1)
 
     def alike(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
-        return pmi_pairs(activity.links, bursts, self.theta or 1.0, self.min_linking_pages or 1)
+        return pmi_pairs(activity.added, bursts, self.theta or 1.0, self.min_linking_pages or 1)

@@ -41,7 +41,7 @@ class Coreference(Retrospective):
 
     def clusters(self, activity: Activity, candidates: pl.Series, ontology: Ontology | None) -> Clusters:
         allowed = candidates.implode()
-        links = activity.links.filter(pl.col("page").is_in(allowed), pl.col("target").is_in(allowed))
+        links = activity.added.filter(pl.col("page").is_in(allowed), pl.col("target").is_in(allowed))
         links = links.join(links, left_on=["page", "target"], right_on=["target", "page"], how="semi")
         ends = pl.col("page", "target")
         rows = links.select("page", "day", "editor", one=pl.min_horizontal(ends), other=pl.max_horizontal(ends))

@@ -11,7 +11,7 @@ from wikiquake.errors import InputError
 from wikiquake.events import Event, ranked
 from wikiquake.history import History
 from wikiquake.methods.parameters import fill_defaults, require_at_least
-from wikiquake.methods.wikipevent.activity import Activity, Content, Selection, summarise
+from wikiquake.methods.wikipevent.activity import COLUMNS, Activity, Content, Selection, summarise
 from wikiquake.methods.wikipevent.clusters import Clusters
 from wikiquake.methods.wikipevent.report import Wording, report
 
@@ -68,9 +68,7 @@ class Retrospective(ABC):
     def detect(self, history: History, ontology: Ontology | None = None) -> list[Event]:
         """The events of a whole period, biggest first."""
         self.check(ontology)
-        articles = history.edits.filter(pl.col("namespace") == ARTICLE_NAMESPACE)
-        columns = ["words"] if self.content == "words" else ["links", "links_touched"]
-        if history.edits.height and not any(history.edits[column].count() for column in columns):
+        if history.edits.height and not any(history.edits[column].count() for column in COLUMNS[self.content]):
             raise InputError(f"{self.name} needs the column `{self.content}`. {_SUPPLIERS[self.content]}.")
         selection = Selection(
             content=self.content,
@@ -80,9 +78,8 @@ class Retrospective(ABC):
             resolve_redirects=bool(self.resolve_redirects),
         )
         events = []
-        for (wiki,), edits in articles.partition_by("wiki", as_dict=True).items():
-            tables = (table.filter(wiki=wiki) for table in (history.page_days, history.redirects))
-            activity = summarise(History(edits, *tables), selection)
+        for wiki in history.edits["wiki"].filter(history.edits["namespace"] == ARTICLE_NAMESPACE).unique():
+            activity = summarise(history, wiki, selection)
             clusters = self.clusters(activity, self._candidates(activity, ontology), ontology)
             events += report(self.name, self.wording, activity, clusters)
         return ranked(events)

@@ -1,0 +1,73 @@
+"""What knowledge adds to a run: items that join languages, redirects, and categories."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import msgspec
+import polars as pl
+
+from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.events import Category, Event
+from wikiquake.history import History
+from wikiquake.knowledge import Knowledge
+from wikiquake.signals.categories import category_of_titles
+
+_PAGES_CLASSIFIED = 3
+
+
+def with_items(edits: pl.DataFrame, knowledge: Knowledge, *, sparing: bool) -> pl.DataFrame:
+    """Fill in `item` where there are several wikis to join.
+
+    A `sparing` run asks only about pages with a second editor, from that edit on, so that it stays causal.
+    """
+    if edits["wiki"].n_unique() < 2:
+        return edits
+    wanted = pl.col("item").is_null() & (pl.col("namespace") == ARTICLE_NAMESPACE)
+    if sparing:
+        wanted &= pl.col("user").ne_missing(pl.first("user")).cum_max().over("wiki", "title")
+    edits = edits.with_columns(wanted=wanted)
+    pages = edits.filter("wanted").select("wiki", "title").unique().sort("wiki", "title")
+    found = [
+        knowledge.items(wiki, part["title"]).select("title", wiki=pl.lit(wiki), found="item", wanted=True)
+        for (wiki,), part in pages.partition_by("wiki", as_dict=True).items()
+    ]
+    if not found:
+        return edits.drop("wanted")
+    edits = edits.join(pl.concat(found), on=["wiki", "title", "wanted"], how="left", maintain_order="left")
+    return edits.with_columns(item=pl.coalesce("item", "found")).drop("wanted", "found")
+
+
+def known_redirects(history: History, knowledge: Knowledge) -> pl.DataFrame:
+    """The history's redirects, after those that the knowledge has for its links, so that its own win."""
+    links = history.edits.select("wiki", "links").drop_nulls().explode("links").drop_nulls().unique()
+    found = (
+        knowledge.redirects(wiki, part["links"]).select(pl.lit(wiki).alias("wiki"), "title", "target")
+        for (wiki,), part in links.partition_by("wiki", as_dict=True).items()
+    )
+    return pl.concat([*found, history.redirects])
+
+
+def categorised(events: Sequence[Event], knowledge: Knowledge | None) -> list[Event]:
+    """A death stays a death, whoever died. Otherwise a title's own words decide, then types, then the rest."""
+    by_type = _categories_by_type(events, knowledge) if knowledge else {}
+
+    def category(event: Event) -> Category | None:
+        typed = [by_type[key] for page in event.pages if (key := (page.wiki, page.title)) in by_type]
+        if typed and event.category != "biography" and category_of_titles([event.title]) is None:
+            return typed[0]
+        return event.category or category_of_titles(page.title for page in event.pages)
+
+    return [msgspec.structs.replace(event, category=category(event)) for event in events]
+
+
+def _categories_by_type(events: Sequence[Event], knowledge: Knowledge) -> dict[tuple[str, str], Category]:
+    titles: dict[str, set[str]] = defaultdict(set)
+    for event in events:
+        for page in event.pages[:_PAGES_CLASSIFIED]:
+            titles[page.wiki].add(page.title)
+    return {
+        (wiki, title): category
+        for wiki, wanted in titles.items()
+        for title, category in knowledge.classes(wiki, pl.Series(sorted(wanted)))["title", "category"].iter_rows()
+        if category
+    }
