@@ -9,8 +9,7 @@ from typer.testing import CliRunner
 
 from wikiquake.cli import app
 from wikiquake.errors import InputError
-from wikiquake.extraction import Extraction, extract
-from wikiquake.extraction import run as plan
+from wikiquake.extraction import Extraction, extract, workers
 from wikiquake.period import Period
 from wikiquake.sources import ReadOptions, input_paths, load_edits
 from wikiquake.sources.dump import tables
@@ -45,11 +44,12 @@ def test_the_folder_gives_the_tables_of_the_xml(dumps, out, jobs):
 
 @pytest.mark.parametrize("part", [(0, 80), (5, 18), (3, 70)])
 def test_shares_and_batches_add_up_to_the_whole(tmp_path, out, monkeypatch, part):
-    monkeypatch.setattr(plan, "_HEAD_START_BYTES", 500)
+    monkeypatch.setattr(workers, "MIN_SHARE_BYTES", 500)
     monkeypatch.setattr(tables, "_VALUES_IN_A_BATCH", 90)
-    run_tasks = plan.run_tasks
-    monkeypatch.setattr(plan, "run_tasks", lambda tasks, jobs, *rest: run_tasks(tasks, 1, *rest))
-    path = tmp_path / "a.xml"
+    # In this process, which has the small batches.
+    run = workers.Workers.run
+    monkeypatch.setattr(workers.Workers, "run", lambda self, *rest: run(workers.Workers(1), *rest))
+    path = tmp_path / "a.dump"
     path.write_bytes(random_dump(1, *part).encode())
     whole = load_edits(path, ARTICLES)
     assert extract(path, out, jobs=4).revisions == whole.edits.height == pl.read_parquet(out / "edits").height

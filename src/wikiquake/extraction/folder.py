@@ -8,10 +8,13 @@ from pathlib import Path
 import msgspec
 
 from wikiquake.errors import InputError
+from wikiquake.extraction.task import write_tables
 from wikiquake.files import atomic_write
-from wikiquake.sources.dump.seams import Seam
+from wikiquake.history import History
+from wikiquake.sources.dump.seams import Seam, stitch
 from wikiquake.sources.extracted import (
     MANIFEST,
+    SEAMS,
     TABLES,
     Dump,
     FinishedDump,
@@ -20,6 +23,7 @@ from wikiquake.sources.extracted import (
     is_extracted,
     read_manifest,
 )
+from wikiquake.sources.merge import concatenate
 from wikiquake.sources.problems import blaming
 from wikiquake.version import __version__
 
@@ -46,7 +50,7 @@ class Folder:
             elif path.exists() and not (path.is_dir() and all(_OWN_FILE.fullmatch(f.name) for f in path.iterdir())):
                 raise InputError("this exists and was not written by `extract`. Choose a new or empty folder.")
             path.mkdir(parents=True, exist_ok=True)
-            self.save()
+            self._save()
             kept = {path / name for finished in self.manifest.dumps for name in finished.files}
             for name in (*TABLES, _HELD_BACK):
                 (path / name).mkdir(exist_ok=True)
@@ -59,15 +63,24 @@ class Folder:
             file.write(msgspec.msgpack.encode(seam))
         self.manifest.dumps.append(finished)
         self.manifest.dumps.sort(key=lambda each: each.dump.path)
-        self.save()
+        self._save()
 
-    def seam(self, dump: Dump) -> Seam:
+    def finish(self) -> None:
+        """Write the rows that the dumps held back, and declare the folder complete."""
+        batches: list[History] = []
+        seams = [self._seam(each.dump) for each in self.manifest.dumps]
+        stitch(seams, self.manifest.settings.read_options(), batches.append)
+        write_tables(concatenate(batches), self.path, SEAMS, even_empty=True)
+        self.manifest.finished = True
+        self._save()
+
+    def _seam(self, dump: Dump) -> Seam:
         try:
             return msgspec.msgpack.decode(self._seam_file(dump).read_bytes(), type=Seam)
         except msgspec.DecodeError as error:
             raise InputError(f"{self._seam_file(dump)}: this is damaged. Delete it and run again.") from error
 
-    def save(self) -> None:
+    def _save(self) -> None:
         with atomic_write(self.path / MANIFEST) as file:
             file.write(msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
 

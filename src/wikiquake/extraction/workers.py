@@ -1,59 +1,83 @@
-"""Running tasks in this process and in others."""
+"""Running tasks in this process and in others. It imports nothing heavy, so that the others can start early."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
+from importlib import import_module
 from threading import Lock
+from typing import TYPE_CHECKING, Any
 
-from wikiquake.errors import InputError
-from wikiquake.extraction.task import Result, Task, run_task
+if TYPE_CHECKING:
+    from wikiquake.extraction.task import Result, Task
+
+MIN_SHARE_BYTES = 64 << 20
+# Each share skims all that comes before it, so more shares gain little.
+_MAX_SHARES = 4
 
 
-def run_tasks(
-    tasks: Sequence[Task], jobs: int, finish: Callable[[Task, Result], None], report: Callable[[Task, int], None]
-) -> None:
-    """Call `finish` with each result, one at a time. After bad input, only the running tasks are completed.
+def share_count(size: int, cores: int) -> int:
+    """How many processes an uncompressed dump is worth."""
+    return max(1, min(cores, _MAX_SHARES, size // MIN_SHARE_BYTES))
 
-    This process is one of the `jobs`, since it needs no time to start.
-    """
-    waiting, lock = deque(tasks), Lock()
-    failures: list[InputError] = []
 
-    def work(run: Callable[[Task], Result], task: Task | None) -> None:
-        try:
-            while task:
-                result = run(task)
-                with lock:
-                    finish(task, result)
-                    task = waiting.popleft() if waiting and not failures else None
-        except InputError as error:
-            failures.append(error)
+class Workers:
+    """At most `jobs` processes, of which this is one."""
 
-    if not tasks:
-        return
-    own, *others = [waiting.popleft() for _ in range(min(jobs, len(tasks)))]
-    with ExitStack() as stack:
-        feeders = []
-        if others:
+    def __init__(self, jobs: int) -> None:
+        self.jobs = jobs
+        self._pool: Any = None
+
+    def start(self, count: int) -> None:
+        """Have `count` processes in all, unless others have been started already."""
+        if self._pool is None and count > 1:
             # Unlike multiprocessing, loky neither forks Polars' threads nor runs the caller's script again.
             from loky import ProcessPoolExecutor
 
-            threads, pool = stack.enter_context(ThreadPoolExecutor(len(others))), ProcessPoolExecutor(len(others))
-            stack.callback(pool.shutdown, kill_workers=True)
-            # Started here: once this thread is busy, the feeders wait for the interpreter at every step.
-            first_results = {id(task): pool.submit(run_task, task) for task in others}
+            self._pool = ProcessPoolExecutor(count - 1)
+            self._pool.submit(_import_the_work)
 
-            def run_elsewhere(task: Task) -> Result:
-                result: Result = (first_results.pop(id(task), None) or pool.submit(run_task, task)).result()
-                return result
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
 
-            feeders = [threads.submit(work, run_elsewhere, task) for task in others]
-        work(lambda task: run_task(task, lambda offset: report(task, offset)), own)
-        try:
-            for feeder in feeders:
-                feeder.result()
-        except BrokenExecutor as error:
-            raise OSError("a worker was killed, perhaps for memory. Run again to resume, with fewer --jobs.") from error
-    if failures:
-        raise failures[0]
+    def run(
+        self, tasks: "Sequence[Task]", finish: "Callable[[Task, Result], None]", report: "Callable[[Task, int], None]"
+    ) -> None:
+        """Call `finish` with each result, one at a time. After a failure, only the running tasks are completed."""
+        from wikiquake.extraction.task import run_task
+
+        waiting, lock = deque(tasks), Lock()
+        failures: list[Exception] = []
+
+        def work(run: "Callable[[Task], Result]", task: "Task | None") -> None:
+            try:
+                while task:
+                    result = run(task)
+                    with lock:
+                        finish(task, result)
+                        task = waiting.popleft() if waiting and not failures else None
+            except BrokenExecutor:
+                failures.append(OSError("a worker was killed, perhaps for memory. Resume with fewer --jobs."))
+            except Exception as error:
+                failures.append(error)
+
+        firsts = [waiting.popleft() for _ in range(min(self.jobs, len(tasks)))]
+        self.start(len(firsts))
+        with ThreadPoolExecutor(self.jobs) as threads:
+            try:
+                others = [
+                    threads.submit(work, lambda task: self._pool.submit(run_task, task).result(), first)
+                    for first in firsts[1:]
+                ]
+                work(lambda task: run_task(task, lambda offset: report(task, offset)), firsts[0] if firsts else None)
+                wait(others)
+            finally:
+                self.close()
+        if failures:
+            raise failures[0]
+
+
+def _import_the_work() -> None:
+    import_module("wikiquake.extraction.task")
+    import_module("mwconstants")

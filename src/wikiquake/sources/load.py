@@ -162,8 +162,7 @@ class _Reader:
         if self._seams:
             from wikiquake.sources.dump.seams import stitch
 
-            with blaming("the first or last page of a dump"):
-                stitch(self._seams, self._options, self.from_dumps.append)
+            stitch(self._seams, self._options, self.from_dumps.append)
         return merge_dumps(self.from_dumps, self._tables)
 
     def _read_extracted(self, folder: Path) -> InputSummary:

@@ -124,8 +124,7 @@ class PageHistory:
         if not output.active:
             return
         if not target and output.site.is_old and output.options.links and self.latest and self.latest.visible:
-            self.latest.visible.size()
-            target = output.reader.redirect_target(self.latest.visible.escaped)
+            target = output.reader.redirect_target(self.latest.visible.checked())
         if target:
             output.tables.add_redirect(output.site.wiki, self.page, target)
 

@@ -15,6 +15,7 @@ from wikiquake.sources.dump.records import Page, Revision, Site
 from wikiquake.sources.dump.scanner import Scanner
 from wikiquake.sources.dump.seams import Closing, Opening, Seam
 from wikiquake.sources.dump.tables import Tables
+from wikiquake.sources.dump.text import Text
 from wikiquake.sources.options import ReadOptions
 
 WHOLE = range(1 << 62)
@@ -111,6 +112,8 @@ class _Walk:
         if self._opening and self._is_gathering_opening:
             self._opening.revisions.append(revision)
             self._is_gathering_opening = revision.text is None and len(self._opening.revisions) < _LONGEST_OPENING
+            if output.active and revision.text:
+                Text(revision.text).checked()  # Damage is reported now, while the file is known.
             output.active = False
             history.add(revision)
             return
@@ -131,7 +134,7 @@ class _Walk:
 
     def _end_day(self, page: Page, day: Day | None) -> None:
         if self._opening and self._is_in_opening_day:
-            self._opening.last_text = day.last.escaped if day and day.last else None
+            self._opening.last_text = day.last.checked() if day and day.last else None
             self._is_in_opening_day = False
         else:
             self._output.add_day(page, day)

@@ -42,7 +42,7 @@ class Closing(Struct):
             return None
         state, day = next(reversed(history.recent.values())), history.day
         texts = (state.visible, day and day.before, day and day.last)
-        visible, before, last = (text and text.escaped for text in texts)
+        visible, before, last = (text and text.checked() for text in texts)
         return Closing(
             history.page, state.rev_id, state.timestamp, state.known_size(), visible, day and day.date, before, last
         )

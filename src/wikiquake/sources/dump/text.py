@@ -25,6 +25,11 @@ class Text:
         """The length once unescaped."""
         return self._check(similar)[0] if self._size is None else self._size
 
+    def checked(self) -> bytes:
+        """The escaped text, known to be undamaged and in the usual spelling."""
+        self.size()
+        return self.escaped
+
     def version(self, reader: TextReader, similar: "Text | None" = None) -> Version:
         if self._version is None:
             previous = similar and similar._version
