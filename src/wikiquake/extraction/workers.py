@@ -1,10 +1,12 @@
 """Running tasks in this process and in others. It imports nothing heavy, so that the others can start early."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
 from importlib import import_module
-from threading import Lock
+from multiprocessing import Pipe
+from threading import Lock, Thread
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -33,7 +35,8 @@ class Workers:
             # Unlike multiprocessing, loky neither forks Polars' threads nor runs the caller's script again.
             from loky import ProcessPoolExecutor
 
-            self._pool = ProcessPoolExecutor(count - 1)
+            lifeline, self._lifeline = Pipe(duplex=False)
+            self._pool = ProcessPoolExecutor(count - 1, initializer=_end_with_parent, initargs=(lifeline,))
             self._pool.submit(_import_the_work)
 
     def close(self) -> None:
@@ -76,6 +79,18 @@ class Workers:
                 self.close()
         if failures:
             raise failures[0]
+
+
+def _end_with_parent(lifeline: Any) -> None:
+    """However the parent ends, its side of the pipe closes."""
+
+    def watch() -> None:
+        try:
+            lifeline.recv()
+        finally:
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _import_the_work() -> None:

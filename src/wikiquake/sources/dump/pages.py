@@ -115,7 +115,7 @@ class PageHistory:
         self.recent[state.rev_id] = state
         if self.latest is None or state.timestamp >= self.latest.timestamp:
             self.latest = state
-        weight = len(state.visible.escaped) if state.visible else 0
+        weight = len(text.escaped) if (text := state.text or state.visible) else 0
         while len(self.recent) > (_REMEMBERED_REVISIONS if weight * _REMEMBERED_REVISIONS < _REMEMBERED_BYTES else 4):
             del self.recent[next(iter(self.recent))]
 
