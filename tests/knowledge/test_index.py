@@ -84,6 +84,12 @@ def test_yago_3(tmp_path, write):
     assert ask("redirects", 'A. "Ace" Vale', "Ada Vale") == [('A. "Ace" Vale', "Ada Vale")]
 
 
+def test_a_byte_order_mark_windows_lines_and_any_fact_id(tmp_path):
+    (tmp_path / "yago").write_bytes(b"\xef\xbb\xbf\t<A>\trdf:type\t<b>\t\r\n 7 \t<A>\trdf:type\t<c>\r\n")
+    build_index([tmp_path / "yago"])
+    assert ask("ancestors", "A") == [("A", ["yago:b", "yago:c"])]
+
+
 def test_yago_4_5(tmp_path):
     (tmp_path / "yago.ttl").write_text(YAGO45)
     assert build_index([tmp_path]).pages == 2

@@ -34,29 +34,30 @@ class Hierarchy(ABC):
 
     def classes(self, wiki: str, titles: pl.Series) -> pl.DataFrame:
         """Each of a page's types votes for the label of its nearest root."""
-        nodes = self._nodes(wiki, distinct(titles))
-        types = nodes.join(self._types(nodes["node"].unique()), on="node").select("title", node="parent")
+        pages, nodes = self._numbered(wiki, titles)
+        types = nodes.join(self._types(nodes["node"].unique()), on="node").select("page", node="parent")
         roots = self._roots()
         edges = self._edges_above(types["node"].unique(), roots.filter(aspect="entity_class")["node"])
-        pages = nodes.select("title").unique()
         for aspect in ("entity_class", "category"):
             votes = types.join(_nearest_roots(edges, roots.filter(aspect=aspect)), on="node")
-            winners = votes.group_by("title", "rank").len().group_by("title").agg(_most_voted())
+            tally = votes.group_by("page", "rank").len().sort("len", "rank", descending=[True, False])
             labels = dict(roots.filter(aspect=aspect).select("rank", "label").iter_rows())
             label = pl.col("rank").replace_strict(labels, return_dtype=pl.String).alias(aspect)
-            pages = pages.join(winners.select("title", label), on="title", how="left")
-        return pages.with_columns(
+            winners = tally.unique("page", keep="first").select("page", label)
+            pages = pages.join(winners, on="page", how="left", maintain_order="left")
+        return pages.select(
+            "title",
             pl.when(pl.col("entity_class") != _NO_CLASS).then("entity_class"),
             # The ontologies make a country a political organisation, but its news can be of any kind.
             pl.when(pl.col("entity_class").ne_missing("location")).then("category"),
-        ).sort("title")
+        )
 
     def ancestors(self, wiki: str, titles: pl.Series, levels: int = ANCESTOR_LEVELS) -> pl.DataFrame:
         if levels < 1:
             raise InputError(f"the levels of ancestors must be 1 or more, not {levels}.")
-        nodes = self._nodes(wiki, distinct(titles))
+        pages, nodes = self._numbered(wiki, titles)
         own = nodes["node"].unique()
-        first = nodes.join(pl.concat([self._types(own), self._parents(own)]), on="node")
+        first = nodes.join(pl.concat([self._types(own), self._parents(own)]), on="node").drop("node")
         # Pages share few types, so the climb is made once for each type rather than for each page.
         reached = frontier = first.select("parent", ancestor="parent").unique()
         for _ in range(levels - 1):
@@ -70,9 +71,14 @@ class Hierarchy(ABC):
         names = reached["ancestor"].unique().sort()
         above = reached.select("parent", pl.col("ancestor").cast(pl.Enum(names))).group_by("parent").agg("ancestor")
         merged = pl.col("ancestor").list.explode(keep_nulls=False, empty_as_null=False)
-        bags = first.join(above, on="parent").group_by("title").agg(ancestors=merged)
+        bags = first.join(above, on="parent").group_by("page").agg(ancestors=merged)
         spelled = pl.col("ancestors").list.unique().list.sort().cast(pl.List(pl.String)).fill_null([])
-        return nodes.select("title").unique().join(bags, on="title", how="left").sort("title").with_columns(spelled)
+        return pages.join(bags, on="page", how="left", maintain_order="left").select("title", spelled)
+
+    def _numbered(self, wiki: str, titles: pl.Series) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The known titles in order, each with a number, `page`, which is quicker to group by; and their nodes."""
+        nodes = self._nodes(wiki, distinct(titles)).sort("title").with_columns(page=pl.col("title").rle_id())
+        return nodes.filter(pl.col("page").is_first_distinct()).drop("node"), nodes.drop("title")
 
     def _edges_above(self, classes: pl.Series, tops: pl.Series) -> pl.DataFrame:
         """Every subclass edge above `classes`, as far as `tops`. No class is visited twice, so cycles end."""
@@ -89,10 +95,6 @@ class Hierarchy(ABC):
 
 def distinct(titles: pl.Series) -> pl.Series:
     return titles.cast(pl.String).drop_nulls().unique().alias("title")
-
-
-def _most_voted() -> pl.Expr:
-    return pl.when(pl.col("len") == pl.col("len").max()).then("rank").min()
 
 
 def _nearest_roots(edges: pl.DataFrame, roots: pl.DataFrame) -> pl.DataFrame:

@@ -75,12 +75,15 @@ class Index(Hierarchy):
         return pl.concat([pages.filter(~disputed), settled])
 
     def _nodes(self, wiki: str, titles: pl.Series) -> pl.DataFrame:
-        pages = self._pages(wiki, titles)
+        pages = self._pages(wiki, titles).select("title", "node", "item")
         aliases = self._find("same", "object", pages["item"].unique()).select(item="object", node="subject")
-        by_item = pages.select("title", "item").join(aliases, on="item")
-        return pl.concat(
-            [pages.select("title", "node"), pages.select("title", node="item"), by_item.select("title", "node")]
-        ).unique()
+        others = pl.concat(
+            [
+                pages.filter(pl.col("item") != pl.col("node")).select("title", node="item"),
+                pages.select("title", "item").join(aliases, on="item").select("title", "node"),
+            ]
+        )
+        return pl.concat([pages.drop("item"), others.unique().join(pages, on=["title", "node"], how="anti")])
 
     def _types(self, nodes: pl.Series) -> pl.DataFrame:
         return self._find("type", "subject", nodes).select(node="subject", parent="object")

@@ -28,9 +28,9 @@ _LANGUAGES |= {"ita": "it", "nld": "nl", "pol": "pl", "ron": "ro", "spa": "es"}
 
 _PREDICATE = "|".join(_RELATIONS)
 _SIGNATURE = re.compile(rf"yago-knowledge\.org|<yagoTheme_|^<id_[^\t]*\t<|[\t ](?:{_PREDICATE})[\t ]+(<|yago:)", re.M)
-_STATEMENT = (
-    rf"^(?:<id_[^\t]*\t|[\t ]*)(?:(?<subject>[^\t #][^\t ]*)[\t ]+)?(?<predicate>{_PREDICATE})[\t ]+(?<object>.*)"
-)
+# TSV starts with a column for the fact's id. An indented statement has no subject of its own.
+_SUBJECT = r"(?:(?:[^\t#][^\t]*)?\t)?? *(?<subject>[^\t #][^\t ]*)"
+_STATEMENT = rf"^(?:{_SUBJECT})?[\t ]+(?<predicate>{_PREDICATE})[\t ]+(?<object>.*)"
 _NAME = r"(?:<[^\t ]+>|[a-z]+:[^\t ]+)"
 _WHOLE_OBJECT = rf'^(?:{_NAME}(?:, +{_NAME})*|".*"(?:@[\w-]+|\^\^\S+)?)$'
 _ARTICLE_URL = r'^[<"]https?://(?<language>[a-z-]+)\.wikipedia\.org/wiki/(?<title>.+)(?:>|"[^"]*)$'
