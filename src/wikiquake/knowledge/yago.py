@@ -55,19 +55,15 @@ def read_yago(file: InputFile, note: Note) -> Iterator[pl.DataFrame]:
         if last in unreadable or not _FINISHED_LINE.search(lines[-1]):
             raise InputError(f"the file ends in the middle of line {last:,}. Download or copy it again.")
         broken += len(unreadable)
-        first_broken = first_broken or unreadable.first()
+        first_broken = first_broken or unreadable.min()
         yield _facts(statements.filter("whole"))
     if broken:
         note(f"skipped {counted(broken, 'unreadable statement')}, the first on line {first_broken!s}")
 
 
 def _statements(lines: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col("text")
     statements = (
-        lines.lazy()
-        .filter(text.str.contains_any(list(_RELATIONS)))
-        .select("line", text.str.extract_groups(_STATEMENT).struct.unnest())
-        .drop_nulls("predicate")
+        _split(lines.lazy().filter(pl.col("text").str.contains_any(list(_RELATIONS))))
         .filter(_subject.ne_missing("sh:path"))  # The schema naming a predicate, not using it.
         .with_columns(
             _object.str.replace(r"\t.*", "").str.strip_chars_end(" \r.;"),
@@ -82,6 +78,17 @@ def _statements(lines: pl.DataFrame) -> pl.DataFrame:
         inherited = last_named.gather(statements["line"] - lines["line"][0])
         statements = statements.with_columns(_subject.fill_null(inherited))
     return statements.with_columns(pl.col("whole") & _subject.is_not_null())
+
+
+def _split(lines: pl.LazyFrame) -> pl.LazyFrame:
+    """Nearly every line splits at its tabs, which is much quicker than the pattern that reads the rest."""
+    text, predicate = pl.col("text"), pl.col("predicate")
+    terms = text.str.replace(r"^(?:<id_[^\t]*)?\t", "").str.splitn("\t", 3)
+    split = lines.with_columns(terms.struct.rename_fields(["subject", "predicate", "object"]).struct.unnest())
+    is_plain = predicate.is_in(list(_RELATIONS)) & _subject.str.contains(r"^[^ #][^ ]*$") & _object.is_not_null()
+    marked = split.with_columns(plain=is_plain.fill_null(False)).collect(engine="streaming").lazy()
+    others = marked.filter(~pl.col("plain")).select("line", text.str.extract_groups(_STATEMENT).struct.unnest())
+    return pl.concat([marked.filter("plain").drop("text", "plain"), others.drop_nulls("predicate")])
 
 
 def _facts(statements: pl.DataFrame) -> pl.DataFrame:
