@@ -12,7 +12,7 @@ from wikiquake.errors import InputError
 from wikiquake.extraction import Extraction, extract, workers
 from wikiquake.period import Period
 from wikiquake.sources import ReadOptions, input_paths, load_edits
-from wikiquake.sources.dump import tables
+from wikiquake.sources.dump import reading, tables
 
 ARTICLES = ReadOptions(namespaces=[0])
 
@@ -45,6 +45,7 @@ def test_the_folder_gives_the_tables_of_the_xml(dumps, out, jobs):
 @pytest.mark.parametrize("part", [(0, 80), (5, 18), (3, 70)])
 def test_shares_and_batches_add_up_to_the_whole(tmp_path, out, monkeypatch, part):
     monkeypatch.setattr(workers, "MIN_SHARE_BYTES", 500)
+    monkeypatch.setattr(reading, "_STRIPE_BYTES", 1500)
     monkeypatch.setattr(tables, "_VALUES_IN_A_BATCH", 90)
     # In this process, which has the small batches.
     run = workers.Workers.run

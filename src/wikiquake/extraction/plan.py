@@ -1,7 +1,6 @@
 """Which dumps there are, their tasks, and recording each dump as it finishes."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 from pathlib import Path
 
 from wikiquake.errors import InputError
@@ -11,7 +10,7 @@ from wikiquake.extraction.workers import Workers, share_count
 from wikiquake.progress import Progress, silent
 from wikiquake.sources.compression import is_compressed
 from wikiquake.sources.dump import is_dump, is_dump_name
-from wikiquake.sources.dump.reading import WHOLE
+from wikiquake.sources.dump.reading import Share
 from wikiquake.sources.extracted import Dump, FinishedDump
 from wikiquake.sources.files import InputFile
 from wikiquake.sources.problems import blaming
@@ -64,7 +63,6 @@ def extract_dumps(dumps: list[Dump], folder: Folder, workers: Workers, progress:
     workers.run(list(plan), finish, report)
 
 
-def _shares(dump: Dump, cores: int) -> list[range]:
-    """An uncompressed file's ranges. The last, which has the most to skim, comes first and so starts first."""
+def _shares(dump: Dump, cores: int) -> list[Share]:
     count = 1 if is_compressed(Path(dump.path)) else share_count(dump.bytes, cores)
-    return [range(*ends) for ends in pairwise([*(dump.bytes * n // count for n in range(count)), WHOLE.stop])][::-1]
+    return [Share(turn, count) for turn in range(count)]

@@ -7,7 +7,7 @@ from pathlib import Path
 from wikiquake.errors import InputError
 from wikiquake.files import atomic_write
 from wikiquake.history import History
-from wikiquake.sources.dump.reading import WHOLE, Reading, read_dump
+from wikiquake.sources.dump.reading import WHOLE, Reading, Share, read_dump
 from wikiquake.sources.extracted import FORMAT, FORMAT_VERSION, TABLES, Settings
 
 
@@ -18,7 +18,7 @@ class Task:
     name: str
     """What the names of its Parquet files start with."""
     settings: Settings
-    share: range = WHOLE
+    share: Share = WHOLE
     threads: int = 1
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wikiquake.extraction.task import Result, Task
 
 MIN_SHARE_BYTES = 64 << 20
-# Each share skims all that comes before it, so more shares gain little.
+# Each share skims the whole file, so more shares gain little.
 _MAX_SHARES = 4
 
 

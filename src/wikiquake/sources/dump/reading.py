@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from msgspec import Struct
 
@@ -18,10 +18,21 @@ from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
 from wikiquake.sources.options import ReadOptions
 
-WHOLE = range(1 << 62)
+# Work is uneven along a file, so shares take turns.
+_STRIPE_BYTES = 16 << 20
 # A stub never gets to a revision with text.
 _LONGEST_OPENING = 1000
 _REPORT_BYTES = 16 << 20
+
+
+class Share(NamedTuple):
+    """One of several readers of a file. Each skims the others' stripes, so they add up to exactly the whole."""
+
+    turn: int
+    readers: int
+
+
+WHOLE = Share(0, 1)
 
 
 class Reading(Struct):
@@ -30,7 +41,7 @@ class Reading(Struct):
     pages: int = 0
     revisions: int = 0
     seam: Seam | None = None
-    """The rows held back for `stitch`. Only the share that reaches the file's end has it."""
+    """The rows held back for `stitch`. Only the first share has it."""
 
 
 def read_dump(
@@ -39,13 +50,10 @@ def read_dump(
     sink: Callable[[History], None],
     report: Callable[[int], None],
     *,
-    share: range = WHOLE,
+    share: Share = WHOLE,
     threads: int | None = None,
 ) -> Reading:
-    """Send `sink` the rows that fall due within `share`, a range of offsets in the XML, and `report` the offset.
-
-    What comes before the share is skimmed rather than skipped, so shares add up to exactly the whole.
-    """
+    """Send `sink` the rows of a share, and now and then `report` the offset in the XML."""
     scanner = walk = None
     try:
         with open_decompressed(content, threads) as stream:
@@ -55,20 +63,17 @@ def read_dump(
             walk, due = _Walk(output), 0
             for record in records:
                 offset = scanner.offset
-                if offset >= share.stop:
-                    break
                 if offset >= due:
                     report(offset)
                     due = offset + _REPORT_BYTES
-                output.active = offset >= share.start
+                output.active = offset // _STRIPE_BYTES % share.readers == share.turn
                 if isinstance(record, Revision):
                     walk.add(record)
                 else:
                     walk.turn_to(cast(Page, record))
-            else:
-                if share.stop == WHOLE.stop:
-                    output.active = True
-                    walk.finish()
+            if share.turn == 0:
+                output.active = True
+                walk.finish()
     except ValueError as error:
         cause = error if isinstance(error, InputError) else f"the XML is damaged ({error}). Download or copy it again."
         page = f", in or after the page {walk.title!r}" if walk and walk.title else ""
