@@ -79,6 +79,7 @@ def detect(
     default index if there is one, or with `wikidata` from Wikidata's API.
     """
     chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(wiki)
+    period = period.in_whole_days() if isinstance(chosen, Retrospective) else period
     options = _reading_for(
         chosen, period, ReadOptions(columns=columns or {}, encoding=encoding, time_format=time_format)
     )
@@ -142,7 +143,7 @@ def _find(method: Method, history: History, knowledge: known.Knowledge | None, p
     if isinstance(method, Retrospective):
         progress("Detecting", 0, None)
         return method.detect(history, knowledge)
-    return causal.run(method.tracker(), _slices(with_links_resolved(history.edits, history.redirects), progress))
+    return causal.run(method.tracker(), _slices(with_links_resolved(history), progress))
 
 
 def _slices(edits: pl.DataFrame, progress: Progress) -> Iterator[pl.DataFrame]:

@@ -7,6 +7,7 @@ from wikiquake.errors import InputError
 from wikiquake.times import parse_time
 
 When = str | datetime | date
+_DAY = timedelta(days=1)
 _DIGITS_IN_A_DATE = 8
 # People write years 1 and 9999 for "always", which leaves no room for arithmetic.
 _EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
@@ -18,6 +19,16 @@ class Period:
 
     start: datetime | None = None
     end: datetime | None = None
+
+    def in_whole_days(self) -> "Period":
+        """Widened to midnights."""
+        return Period(
+            self.start and _midnight(self.start), self.end and _midnight(self.end + _DAY - timedelta.resolution)
+        )
+
+
+def _midnight(time: datetime) -> datetime:
+    return time.replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def parse_period(start: When | None, end: When | None) -> Period:

@@ -173,6 +173,10 @@ MUTUAL = [link(9, "A", "B"), link(10, "B", "A")]
             id="blanked and restored",
         ),
         pytest.param(
+            [*STORY, MUTUAL[0], on(8, "B", "Vandal", delta=-900, size=0), link(8, "B", "A", minute=1, delta=1200)],
+            id="blanked and rewritten",
+        ),
+        pytest.param(
             [*STORY, MUTUAL[0], link(10, "B", "A", delta=9), on(10, "B", "Bo", 1, delta=-9)], id="spam reverted"
         ),
     ],
@@ -181,9 +185,28 @@ def test_the_corrections_see_through_what_fools_the_paper(trap):
     assert (groups(PUBLISHED, trap), groups(Coreference(), trap)) == (["AB"], [])
 
 
-def test_one_editors_navigation_list_is_no_event_even_on_busy_pages():
-    rows = [row for page in "ABCDE" for row in (*crowd(9, page), link(9, page, *"ABCDE"))]
-    assert (groups(PUBLISHED, rows), groups(Coreference(), rows)) == (["ABCDE"], [])
+@pytest.mark.parametrize(("editors", "expected"), [(3, []), (6, ["ABCDE"])])
+def test_one_editors_many_links_are_a_navigation_list_unless_every_page_is_crowded(editors, expected):
+    rows = [row for page in "ABCDE" for row in (*crowd(9, page, editors), link(9, page, *"ABCDE"))]
+    assert (groups(Coreference(max_editor_pairs=0), rows), groups(Coreference(), rows)) == (["ABCDE"], expected)
+
+
+def test_a_link_stands_through_blankings_and_a_removal_that_was_undone():
+    hashes = [(1, "a"), (2, "blank"), (3, "a"), (11, "a"), (12, "b"), (15, "blank"), (16, "b")]
+    rows = [*STORY, MUTUAL[0], link(10, "B", "A", sha1="b"), *(on(day, "B", sha1=sha1) for day, sha1 in hashes)]
+    assert groups(Coreference(), rows) == ["AB"]
+
+
+def test_a_page_that_was_merged_later_keeps_its_event():
+    assert groups(
+        Coreference(), STORY + MUTUAL, redirects=pl.DataFrame({"wiki": "enwiki", "title": "B", "target": "C"})
+    ) == ["AB"]
+
+
+def test_a_big_storys_words_are_no_boilerplate():
+    rows = [row for page in range(40) for row in crowd(9, f"Page {page}", words=["toll"])]
+    rows += [on(day, "Steady", minute=n) for day in range(23) for n in range(600)]
+    assert [len(event.pages) for event in found(CoburstText(), rows)] == [40]
 
 
 def test_the_default_finds_a_story_also_through_a_redirect():

@@ -2,8 +2,19 @@
 
 import polars as pl
 
+from wikiquake.history import History
+
 # MediaWiki follows one redirect, but bots soon mend double ones, so the reader did get there.
 _HOPS = 2
+
+
+def lasting_redirects(history: History) -> pl.DataFrame:
+    """The redirects, less those that were articles in the history's time: news pages are often merged later."""
+    if history.redirects.is_empty():
+        return history.redirects
+    edits = history.edits.lazy().select("wiki", "title", "links").join(history.redirects.lazy(), on=["wiki", "title"])
+    articles = edits.explode("links").filter(pl.col("links") != pl.col("target"))
+    return history.redirects.lazy().join(articles, on=["wiki", "title"], how="anti", maintain_order="left").collect()
 
 
 def follow_redirects(links: pl.DataFrame, redirects: pl.DataFrame) -> pl.DataFrame:
@@ -18,12 +29,13 @@ def follow_redirects(links: pl.DataFrame, redirects: pl.DataFrame) -> pl.DataFra
     return followed.collect()
 
 
-def with_links_resolved(edits: pl.DataFrame, redirects: pl.DataFrame) -> pl.DataFrame:
+def with_links_resolved(history: History) -> pl.DataFrame:
     """The edit table with `links` that name articles rather than their redirects."""
-    if redirects.is_empty() or not edits["links"].count():
+    edits = history.edits
+    if history.redirects.is_empty() or not edits["links"].count():
         return edits
     links = edits.select("wiki", link="links").with_row_index("row").filter(pl.col("link").list.len() > 0)
-    resolved = follow_redirects(links.explode("link"), redirects).group_by("row").agg("link")
+    resolved = follow_redirects(links.explode("link"), lasting_redirects(history)).group_by("row").agg("link")
     rows = edits.select(pl.int_range(pl.len(), dtype=pl.UInt32).alias("row"))
     lists = rows.join(resolved, on="row", how="left", maintain_order="left")["link"]
     return edits.with_columns(links=pl.coalesce(lists, "links"))

@@ -24,13 +24,18 @@ MARKS_LOOKBACK = REVERT_WINDOW
 AT = ((KNOWN_AT.dt.epoch("us") + 999_999) // 1_000_000).alias("at")
 
 
-def mark(earlier: pl.DataFrame | None, edits: pl.DataFrame, hash_window: int = REVERT_WINDOW) -> pl.DataFrame:
+def mark(earlier: pl.DataFrame | None, edits: pl.DataFrame) -> pl.DataFrame:
     """Mark `edits` and append them to the marked `earlier` ones, whose `reverted_at` they may set."""
-    fresh = mark_editors(edits).with_columns(AT, page=_page_key(edits), reverted_at=pl.lit(NEVER, pl.Int64))
-    fresh = fresh.with_columns(revert=announces_revert(fresh))
+    fresh = mark_singly(edits)
     if earlier is None or earlier.is_empty():
-        return mark_reverts(fresh, 0, hash_window)
-    return mark_reverts(pl.concat([earlier, fresh]), earlier.height, hash_window)
+        return mark_reverts(fresh, 0)
+    return mark_reverts(pl.concat([earlier, fresh]), earlier.height)
+
+
+def mark_singly(edits: pl.DataFrame) -> pl.DataFrame:
+    """The marks as far as each edit tells them by itself: a revert is one that says so, and nothing is undone."""
+    marked = mark_editors(edits).with_columns(AT, page=_page_key(edits), reverted_at=pl.lit(NEVER, pl.Int64))
+    return marked.with_columns(revert=announces_revert(marked))
 
 
 def _page_key(edits: pl.DataFrame) -> pl.Expr:

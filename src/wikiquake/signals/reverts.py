@@ -36,20 +36,35 @@ def announces_revert(edits: pl.DataFrame) -> pl.Expr:
     return announced.fill_null(False)
 
 
-def mark_reverts(edits: pl.DataFrame, first_new: int, hash_window: int = REVERT_WINDOW) -> pl.DataFrame:
-    """Find the reverts among the rows from `first_new` on, and set `reverted_at` on what they undid.
-
-    A hash is proof however old, so a caller that holds the whole history may widen `hash_window`.
-    """
+def mark_reverts(edits: pl.DataFrame, first_new: int) -> pl.DataFrame:
+    """Find the reverts among the rows from `first_new` on, and set `reverted_at` on what they undid."""
     if first_new == edits.height:
         return edits
     history = _History(edits, first_new)
-    undoers, oldest = history.reverts(hash_window)
+    undoers, oldest = history.reverts(REVERT_WINDOW)
     undone, owners = expand(oldest, undoers)
     revert, reverted_at = edits["revert"].to_numpy().copy(), edits["reverted_at"].to_numpy().copy()
     revert[history.rows[undoers]] = True
     np.minimum.at(reverted_at, history.rows[undone], history.at[undoers][owners])
     return edits.with_columns(revert=pl.Series(revert), reverted_at=pl.Series(reverted_at))
+
+
+def stand_in_the_end(edits: pl.DataFrame) -> pl.Series:
+    """With hindsight, whether each edit is no revert and was never undone, or was brought back.
+
+    A hash match counts however late.
+    """
+    history = _History(edits, 0)
+    undoers, oldest = history.reverts(NEVER)
+    # From the newest back: a revert that a later one undid has undone nothing.
+    effective, reached = np.zeros(len(undoers), dtype=np.bool_), len(history.rows)
+    for number in reversed(range(len(undoers))):
+        if undoers[number] < reached:
+            effective[number], reached = True, oldest[number]
+    stands = ~edits["revert"].to_numpy()
+    stands[history.rows[undoers]] = False
+    stands[history.rows[expand(oldest[effective], undoers[effective])[0]]] = False
+    return pl.Series(stands)
 
 
 class _History:
@@ -66,6 +81,7 @@ class _History:
         self.editor = edits["editor"].to_numpy()[self.rows]
         self.announced = edits["revert"].to_numpy()[self.rows]
         self.delta = edits["delta"].fill_null(0).to_numpy()[self.rows]
+        self.size = edits["size"].fill_null(NEVER // 100).to_numpy()[self.rows]
         self.logged_out = np.isin(edits["kind"].to_numpy()[self.rows], (EditorKind.ADDRESS, EditorKind.TEMPORARY))
         self.bare = edits.select(_IS_BARE).to_series().to_numpy()[self.rows]
         self.sha1 = edits["sha1"].gather(self.rows) if edits["sha1"].null_count() < edits.height else None
@@ -79,8 +95,15 @@ class _History:
         last = self.new - 1
         plausible = (self.announced[self.new] | self._patrols(self.new, last)) & self._within_reach(self.new, last)
         plausible &= (self.delta[self.new] * self.delta[last] <= 0) & (self.editor[self.new] != self.editor[last])
+        plausible |= self._refills(self.new, last)
         oldest = np.where((oldest < 0) & plausible, last, oldest)
         return self.new[oldest >= 0], oldest[oldest >= 0]
+
+    def _refills(self, undoers: Ints, targets: Ints) -> Mask:
+        """Whether the edit before took away nine tenths of the page, and this one brings half of that back."""
+        removed = -self.delta[targets]
+        refilled: Mask = (removed > 9 * self.size[targets]) & (2 * self.delta[undoers] >= removed)
+        return refilled & self._within_reach(undoers, targets)
 
     def _patrols(self, undoers: Ints, targets: Ints) -> Mask:
         """The one hint left in an input of only times, titles and names."""

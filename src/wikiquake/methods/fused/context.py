@@ -76,7 +76,7 @@ def add_context(earlier: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:
         pending = pool.submit(Visits, editor, at, repeat, WINDOW)
         crowd = Visits(page, at, repeat, WINDOW).count(person)
         crowd[:old] = earlier["crowd"].to_numpy()
-        kinds = (np.ones_like(article), dated, happening, (crowd >= CROWD) & article, ~article)
+        kinds = (np.ones_like(article), dated & article, happening & article, (crowd >= CROWD) & article, ~article)
         by_editor = pending.result()
         others = pool.map(lambda kind: by_editor.count(kind) - kind, kinds)
         arrival = person & article

@@ -11,9 +11,9 @@ from wikiquake.arrays import Ints
 from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.history import History
 from wikiquake.signals.editors import IS_HUMAN
-from wikiquake.signals.links import follow_redirects
-from wikiquake.signals.marks import mark
-from wikiquake.signals.reverts import NEVER
+from wikiquake.signals.links import follow_redirects, lasting_redirects
+from wikiquake.signals.marks import mark_singly
+from wikiquake.signals.reverts import stand_in_the_end
 
 Content = Literal["links", "words"]
 COLUMNS = {"links": ("links", "links_touched"), "words": ("words",)}
@@ -50,10 +50,13 @@ class Activity:
 def summarise(history: History, wiki: str, selection: Selection) -> Activity:
     # The lists are most of the table, so they stay behind until it is known which rows need theirs.
     edits = history.edits.lazy().drop(*COLUMNS["links"], *COLUMNS["words"]).with_row_index("row")
-    marked = mark(None, edits.filter(wiki=wiki, namespace=ARTICLE_NAMESPACE).collect(), hash_window=NEVER)
+    marked = mark_singly(edits.filter(wiki=wiki, namespace=ARTICLE_NAMESPACE).collect())
+    counts = IS_HUMAN | (not selection.ignore_bots)
+    if selection.ignore_reverts:
+        counts &= stand_in_the_end(marked)
     first_day, days = _span(marked)
     day = (pl.col("timestamp") - first_day).dt.total_days().cast(pl.Int32)
-    marked = marked.select("row", "title", "page_id", "item", "editor", key="page", day=day, counts=_counts(selection))
+    marked = marked.select("row", "title", "page_id", "item", "editor", key="page", day=day, counts=counts)
     latest = (pl.col(name).last(ignore_nulls=True) for name in ("title", "page_id", "item"))
     pages = marked.group_by("key").agg(*latest, edits=pl.len()).sort("title", "page_id").with_row_index("page")
     marked = marked.join(pages.select("key", "page"), on="key", maintain_order="left")
@@ -69,7 +72,7 @@ def summarise(history: History, wiki: str, selection: Selection) -> Activity:
     else:
         changes = counted.hstack(history.edits.select(COLUMNS[selection.content])[counted["row"]])
     if selection.content == "links":
-        changes = _links(changes.with_columns(wiki=pl.lit(wiki)), titles, history.redirects, selection)
+        changes = _links(changes.with_columns(wiki=pl.lit(wiki)), titles, lasting_redirects(history), selection)
     daily_edits = np.bincount(counted["day"].to_numpy(), minlength=days)
     return Activity(wiki, first_day, pages.drop("key"), counted.drop("row"), changes, daily_edits)
 
@@ -79,11 +82,6 @@ def _span(edits: pl.DataFrame) -> tuple[datetime, int]:
     first, last = edits.select(pl.col("timestamp").min(), last=pl.col("timestamp").max()).row(0)
     first_day = first.replace(hour=0, minute=0, second=0, microsecond=0)
     return first_day, (last - first_day) // timedelta(days=1) + 1
-
-
-def _counts(selection: Selection) -> pl.Expr:
-    stands = ~pl.col("revert") & (pl.col("reverted_at") == NEVER)
-    return (stands | (not selection.ignore_reverts)) & (IS_HUMAN | (not selection.ignore_bots))
 
 
 def _links(changes: pl.DataFrame, titles: pl.DataFrame, redirects: pl.DataFrame, selection: Selection) -> pl.DataFrame:

@@ -10,14 +10,15 @@ from wikiquake.errors import InputError
 from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.methods.wikipevent.activity import Activity
 from wikiquake.methods.wikipevent.clusters import Clusters, component_clusters, in_windows
-from wikiquake.methods.wikipevent.method import Ontology, Retrospective, required
+from wikiquake.methods.wikipevent.method import Ontology, Retrospective, knows_some, required
 from wikiquake.methods.wikipevent.report import Wording
 from wikiquake.methods.wikipevent.similarity import jaccard_pairs, pmi_pairs
 from wikiquake.signals.bursts import bursting_days
 
 _MAX_BURST_STATES = 30
-# One story's pages may share a token on this many page-days, however few others burst.
-_NEVER_COMMON = 20
+# A token's busiest days may be one big story, so only its other days can make it boilerplate.
+_STORY_DAYS = 3
+_NEVER_COMMON = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +75,9 @@ class _ByBags(Coburst):
     def alike(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
         bags = self.bags(activity, bursts, ontology)
         most = max((self.max_token_share or 0) * bags.n_unique(["page", "day"]), _NEVER_COMMON)
-        return jaccard_pairs(bags.filter(pl.len().over("token") <= most), self.theta or 1.0)
+        daily = bags.group_by("token", "day").len()
+        usual = daily.group_by("token").agg(usual=pl.sum("len") - pl.col("len").top_k(_STORY_DAYS).sum())
+        return jaccard_pairs(bags.join(usual.filter(pl.col("usual") > most), on="token", how="anti"), self.theta or 1.0)
 
     def bags(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
         return activity.added.join(bursts, on=["page", "day"], how="semi").select("page", "day", "token")
@@ -114,6 +117,7 @@ class CoburstAncestor(_ByBags):
     def bags(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
         links = super().bags(activity, bursts, ontology)
         known = required(ontology, self.name).ancestors(activity.wiki, links["token"].unique(), self.ancestor_levels)
+        known = knows_some(known, links["token"], activity.wiki)
         ancestors = known.explode("ancestors").drop_nulls()
         return (
             links.join(ancestors, left_on="token", right_on="title").select("page", "day", token="ancestors").unique()

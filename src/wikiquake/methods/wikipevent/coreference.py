@@ -15,6 +15,8 @@ from wikiquake.methods.wikipevent.report import Wording
 _PAIR = ("one", "other")
 # The quieter page of a pair needs this share of the surprise.
 _QUIETER_SHARE = 0.3
+# What both pages need, some six editors each, for a keen editor's many links to be a story and no navigation list.
+_LISTING_SURPRISE = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,26 +59,23 @@ class Coreference(Retrospective):
             .filter("mutual")
             .with_columns(weight=pl.lit(1.0))
         )
-        if self.max_editor_pairs:
-            alone = pl.len().over("sole_editor", "window")
-            edges = edges.filter(pl.col("sole_editor").is_null() | (alone <= self.max_editor_pairs))
-        if self.min_surprise:
-            edges = _unusual(edges, activity, self.min_surprise)
+        if self.min_surprise or self.max_editor_pairs:
+            edges = _unusual(edges, activity, self.min_surprise or 0, self.max_editor_pairs or edges.height)
         clusters = clique_clusters(edges, self.gamma)
         return _without_contained(clusters) if self.drop_contained else clusters
 
 
-def _unusual(edges: pl.DataFrame, activity: Activity, min_surprise: float) -> pl.DataFrame:
+def _unusual(edges: pl.DataFrame, activity: Activity, min_surprise: float, max_editor_pairs: int) -> pl.DataFrame:
     """The mutual links that came while both pages had more editors than they, or the wiki's pages, usually have."""
     spans = pl.concat(edges.select("first_day", "last_day", page=side) for side in _PAIR).unique()
     surprises = surprise(activity, spans)
     for side in _PAIR:
         named = surprises.rename({"page": side, "surprise": f"surprise_{side}"})
         edges = edges.join(named, on=[side, "first_day", "last_day"])
-    both = pl.col("surprise_one", "surprise_other")
-    return edges.filter(
-        pl.max_horizontal(both) >= min_surprise, pl.min_horizontal(both) >= _QUIETER_SHARE * min_surprise
-    )
+    busier, quieter = (pick("surprise_one", "surprise_other") for pick in (pl.max_horizontal, pl.min_horizontal))
+    is_listing = pl.col("sole_editor").is_not_null() & (pl.len().over("sole_editor", "window") > max_editor_pairs)
+    needed = pl.when(is_listing).then(_LISTING_SURPRISE).otherwise(_QUIETER_SHARE * min_surprise)
+    return edges.filter(busier >= min_surprise, quieter >= needed)
 
 
 def _without_contained(clusters: Clusters) -> Clusters:

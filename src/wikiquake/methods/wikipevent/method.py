@@ -36,6 +36,15 @@ def required(ontology: Ontology | None, by: str) -> Ontology:
     return ontology
 
 
+def knows_some(answers: pl.DataFrame, titles: pl.Series, wiki: str) -> pl.DataFrame:
+    """An index of another wiki would otherwise give no events, and no reason."""
+    if answers.is_empty() and len(titles):
+        raise InputError(
+            f"no type is known of any page of {wiki}, such as {titles[0]!r}. Index a source that covers it."
+        )
+    return answers
+
+
 @dataclass(frozen=True, kw_only=True)
 class Retrospective(ABC):
     """None takes the corrected or the published default."""
@@ -91,6 +100,8 @@ class Retrospective(ABC):
     def _candidates(self, activity: Activity, ontology: Ontology | None) -> pl.Series:
         pages = activity.pages.filter(pl.col("edits") > self.over_edits)
         if self.entities_only and ontology is not None:
-            entities = ontology.classes(activity.wiki, pages["title"]).drop_nulls("entity_class")
+            entities = knows_some(
+                ontology.classes(activity.wiki, pages["title"]), pages["title"], activity.wiki
+            ).drop_nulls("entity_class")
             pages = pages.join(entities, on="title", how="semi")
         return pages["page"]
