@@ -1,5 +1,6 @@
 """Running tasks in this process and in others. It imports nothing heavy, so that the others can start early."""
 
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -36,7 +37,7 @@ class Workers:
             from loky import ProcessPoolExecutor
 
             lifeline, self._lifeline = Pipe(duplex=False)
-            self._pool = ProcessPoolExecutor(count - 1, initializer=_end_with_parent, initargs=(lifeline,))
+            self._pool = ProcessPoolExecutor(count - 1, initializer=_prepare, initargs=(lifeline, gc.get_threshold()))
             self._pool.submit(_import_the_work)
 
     def close(self) -> None:
@@ -81,8 +82,9 @@ class Workers:
             raise failures[0]
 
 
-def _end_with_parent(lifeline: Any) -> None:
-    """However the parent ends, its side of the pipe closes."""
+def _prepare(lifeline: Any, thresholds: tuple[int, int, int]) -> None:
+    """Collect garbage as the parent does, and end with it: however it ends, its side of the pipe closes."""
+    gc.set_threshold(*thresholds)
 
     def watch() -> None:
         try:
