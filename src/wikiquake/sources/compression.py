@@ -13,7 +13,9 @@ from typing import IO, Any
 from wikiquake.errors import InputError
 
 SUFFIXES = (".gz", ".bz2", ".xz", ".lzma", ".zst", ".zip", ".7z")
-_DAMAGED = "the compressed data is truncated or damaged. Download or copy the file again."
+_DAMAGED = (
+    "the compressed data is truncated or damaged; reading stopped at byte {:,} of {:,}. Download or copy it again."
+)
 # The 48 bits that end a bzip2 stream, before a 32-bit checksum and up to 7 bits of padding.
 _BZIP2_END = f"{0x177245385090:048b}"
 
@@ -36,7 +38,7 @@ def open_decompressed(source: Path | bytes, threads: int | None = None) -> Itera
             # The system's errors, such as a full disk in the caller's block, have a number; a decoder's have none.
             if isinstance(error, OSError) and error.errno:
                 raise
-            raise InputError(_DAMAGED) from error
+            raise InputError(_DAMAGED.format(min(raw.tell(), size := raw.seek(0, io.SEEK_END)), size)) from error
 
 
 def is_compressed(path: Path) -> bool:
@@ -69,7 +71,7 @@ def _open_bzip2(raw: IO[bytes], threads: int | None = None) -> Iterator[IO[bytes
     except (RuntimeError, ValueError) as error:
         if type(error) not in (RuntimeError, ValueError):
             raise
-        raise InputError(_DAMAGED) from error
+        raise EOFError from error
 
 
 @contextmanager
@@ -83,7 +85,7 @@ def _open_zstd(raw: IO[bytes]) -> Iterator[Any]:
         with zstd.open(raw) as stream:
             yield stream
     except zstd.ZstdError as error:
-        raise InputError(_DAMAGED) from error
+        raise EOFError from error
 
 
 @contextmanager
@@ -100,7 +102,7 @@ def _open_zip(raw: IO[bytes]) -> Iterator[IO[bytes]]:
             with archive.open(names[0]) as stream:
                 yield stream
     except zipfile.BadZipFile as error:
-        raise InputError(_DAMAGED) from error
+        raise EOFError from error
     except RuntimeError as error:
         raise InputError(f"the archive cannot be opened ({error}). Unpack it first.") from error
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 STDIN = "-"
 _SUFFIXES = tuple(dict.fromkeys(suffix for known in FORMATS for suffix in known.suffixes))
-_COMPANION_FILES = ("manifest.json", "labels.tsv")
+_COMPANION_FILES = ("manifest.json", "labels.tsv", "types.tsv")
 _DEFAULT_OPTIONS = ReadOptions()
 
 
