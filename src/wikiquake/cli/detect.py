@@ -58,6 +58,7 @@ def detect(
     length_of: Annotated[Literal["page", "change"] | None, _parameter("spike: what that length is of (page).")] = None,
     ignore_minor: Annotated[Switch, _parameter("spike: leave out minor edits (yes).")] = None,
     slot_hours: Annotated[Float, _parameter("coedit: the span of one graph (24).")] = None,
+    update_minutes: Annotated[Float, _parameter("coedit: slide the slot, reporting this often (0: never).")] = None,
     events_per_slot: Annotated[Int, _parameter("coedit: subgraphs taken from a graph (20; published 10).")] = None,
     peeling_passes: Annotated[Int, _parameter("coedit: Greedy++ passes (1).")] = None,
     min_page_editors: Annotated[

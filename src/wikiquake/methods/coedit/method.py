@@ -23,6 +23,8 @@ class Coedit:
 
     as_published: bool = False
     slot_hours: float = 24
+    # 0 reports once, at each slot's end.
+    update_minutes: float = 0
     events_per_slot: int | None = None
     peeling_passes: int = 1
     min_page_editors: int | None = None
@@ -50,7 +52,7 @@ class Coedit:
             merge_ipv6=(False, True),
         )
         require_at_least(self, whole=True, events_per_slot=1, peeling_passes=1, min_page_editors=1, max_editor_pages=0)
-        require_at_least(self, whole=False, slot_hours=0.01)
+        require_at_least(self, whole=False, slot_hours=0.01, update_minutes=0)
 
     def tracker(self) -> Tracker:
         return CoeditTracker(self)
