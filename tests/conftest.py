@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from mediawiki import running
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -15,6 +16,13 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data is absent")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def mediawiki(tmp_path_factory):
+    """A real MediaWiki that all tests share, so each uses titles of its own."""
+    with running(tmp_path_factory.mktemp("mediawiki")) as wiki:
+        yield wiki
 
 
 @pytest.fixture(autouse=True)
