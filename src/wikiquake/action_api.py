@@ -96,7 +96,11 @@ class ActionApi:
             raise InputError(f"the contact {contact!r} is neither an email address nor a URL. Give one of those.")
         self._timeout, self._clock, self._sleep = timeout, clock, sleep
         self._paced = is_wikimedia(url)
-        self._interval = 60 / (IDENTIFIED_REQUESTS_A_MINUTE if contact else ANONYMOUS_REQUESTS_A_MINUTE)
+        allowance = IDENTIFIED_REQUESTS_A_MINUTE if contact else ANONYMOUS_REQUESTS_A_MINUTE
+        self.interval = 60 / allowance if self._paced else 0.0
+        """The least time between two requests, in seconds."""
+        self.busy: str | None = None
+        """While a request waits for another attempt, what the service is doing, such as `answering maxlag`."""
         self._turn = _WIKIMEDIA_TURNS.setdefault(clock, _Turn()) if self._paced else _Turn()
         self._client = httpx.Client(
             headers={"User-Agent": user_agent(contact)},
@@ -110,13 +114,10 @@ class ActionApi:
         sent = {**self._url.params, "format": "json", "formatversion": "2", "maxlag": str(MAXLAG_SECONDS)}
         sent |= {name: _spelled(value) for name, value in params.items()}
         with self._turn.lock:
-            for attempt in range(MAX_ATTEMPTS):
-                try:
-                    return self._ask_when_due(sent)
-                except _BusyError as busy:
-                    cause, wait = str(busy), _seconds(busy.retry_after, DEFAULT_WAIT_SECONDS * 2**attempt)
-                self._turn.due = max(self._turn.due, self._clock() + wait)
-        raise ApiError(f"{self.url}: still {cause} after {MAX_ATTEMPTS} attempts. Try again later.")
+            try:
+                return self._persist(sent)
+            finally:
+                self.busy = None
 
     def query(self, params: Params) -> Iterator[dict[str, Any]]:
         """Every reply to `action=query`, whole, following `continue`. A reply may be empty and yet not the last."""
@@ -130,6 +131,15 @@ class ActionApi:
             if following == position or not isinstance(following, dict):
                 raise ApiError(f"{self.url}: the query does not advance past {following}.")
             position = following
+
+    def _persist(self, params: dict[str, str]) -> dict[str, Any]:
+        for attempt in range(MAX_ATTEMPTS):
+            try:
+                return self._ask_when_due(params)
+            except _BusyError as busy:
+                self.busy, wait = str(busy), _seconds(busy.retry_after, DEFAULT_WAIT_SECONDS * 2**attempt)
+            self._turn.due = max(self._turn.due, self._clock() + wait)
+        raise ApiError(f"{self.url}: still {self.busy} after {MAX_ATTEMPTS} attempts. Try again later.")
 
     def _ask_when_due(self, params: dict[str, str]) -> dict[str, Any]:
         wait = self._turn.due - self._clock()
@@ -148,7 +158,7 @@ class ActionApi:
             if self._paced:
                 end = self._clock()
                 pause = PAUSE_AFTER_SLOW_SECONDS if end - start > SLOW_ANSWER_SECONDS else 0
-                self._turn.due = max(start + self._interval, end + pause)
+                self._turn.due = max(start + self.interval, end + pause)
 
     def _ask(self, params: dict[str, str], deadline: float) -> dict[str, Any]:
         if len(urlencode(params)) <= _MAX_QUERY_CHARACTERS:

@@ -69,12 +69,14 @@ def database_name(name: str) -> str:
     return name.strip()
 
 
+def title_in_url(title: str) -> str:
+    path = title.replace(" ", "_")
+    return path if _NEEDS_NO_ESCAPES.fullmatch(path) else quote(path, safe=_URL_SAFE)
+
+
 def page_url(wiki: str, title: str) -> str | None:
     server = host(wiki)
-    if server is None:
-        return None
-    path = title.replace(" ", "_")
-    return f"https://{server}/wiki/{path if _NEEDS_NO_ESCAPES.fullmatch(path) else quote(path, safe=_URL_SAFE)}"
+    return f"https://{server}/wiki/{title_in_url(title)}" if server else None
 
 
 def diff_url(wiki: str, rev_id: int | None) -> str | None:
