@@ -1,6 +1,7 @@
 """Events as JSON Lines, exactly as they are."""
 
 import re
+from collections.abc import Iterable
 
 import msgspec
 
@@ -11,5 +12,9 @@ _CONTROL = re.compile(f"[{HIDDEN_CONTROLS}]")
 
 
 def render(detection: Detection) -> bytes:
-    lines = msgspec.json.Encoder().encode_lines(detection.events).decode()
+    return json_lines(detection.events)
+
+
+def json_lines(records: Iterable[object]) -> bytes:
+    lines = msgspec.json.Encoder().encode_lines(records).decode()
     return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", lines).encode()

@@ -19,11 +19,11 @@ from wikiquake.phrases import counted
 PAGES_SHOWN = 5
 DEVELOPMENTS_SHOWN = 3
 _NARROWEST = 50
-_SEPARATOR = " · "
+SEPARATOR = " · "
 _BREAKING = "BREAKING "
 _LABEL_WIDTH = len("Updates ")
 # ANSI's "select graphic rendition" codes, which follow the terminal's own palette.
-_BOLD, _DIM, _RED, _YELLOW, _CYAN = "1", "2", "1;31", "1;33", "36"
+BOLD, DIM, RED, YELLOW, CYAN = "1", "2", "1;31", "1;33", "36"
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ def standard_output_screen() -> Screen:
 
 
 def render(detection: Detection, screen: Screen = _FILE) -> bytes:
-    lines = [screen.paint(line, _BOLD) for line in _fill(overview(detection), screen.width)]
+    lines = [screen.paint(line, BOLD) for line in fill(overview(detection), screen.width)]
     if detection.manifest.simulated:
-        lines[:0] = [screen.paint(line, _YELLOW) for line in _wrap(SIMULATED, screen.width)]
+        lines[:0] = [screen.paint(line, YELLOW) for line in wrap(SIMULATED, screen.width)]
     digits = len(str(len(detection)))
     for rank, event in enumerate(detection, 1):
         lines.append("")
@@ -66,20 +66,20 @@ def _story(rank: str, event: Event, detection: Detection, screen: Screen) -> Ite
     margin = " " * len(rank)
     width = screen.width - len(rank)
     badge = _BREAKING if event.level == "breaking" else ""
-    headline = [screen.paint(line, _BOLD) for line in _wrap(event.title, width - len(badge))]
-    yield from _hang(rank + screen.paint(badge, _RED), len(rank) + len(badge), headline)
-    for line in _fill(facts(event) if badge else [event.level, *facts(event)], width):
-        yield margin + screen.paint(line, _CYAN)
+    headline = [screen.paint(line, BOLD) for line in wrap(event.title, width - len(badge))]
+    yield from hang(rank + screen.paint(badge, RED), len(rank) + len(badge), headline)
+    for line in fill(facts(event) if badge else [event.level, *facts(event)], width):
+        yield margin + screen.paint(line, CYAN)
 
     width -= _LABEL_WIDTH
     sections: dict[str, Iterable[str]] = {
-        "When": _fill(period(event), width),
+        "When": fill(period(event), width),
         "Pages": _pages(event, detection, screen, width),
         "Updates": _developments(event, screen, width),
-        "Why": (line for reason in event.evidence for line in _wrap(reason, width)),
+        "Why": (line for reason in event.evidence for line in wrap(reason, width)),
     }
     for label, lines in sections.items():
-        yield from _hang(margin + screen.paint(label.ljust(_LABEL_WIDTH), _DIM), len(rank) + _LABEL_WIDTH, lines)
+        yield from hang(margin + screen.paint(label.ljust(_LABEL_WIDTH), DIM), len(rank) + _LABEL_WIDTH, lines)
 
 
 def _pages(event: Event, detection: Detection, screen: Screen, width: int) -> Iterator[str]:
@@ -88,10 +88,10 @@ def _pages(event: Event, detection: Detection, screen: Screen, width: int) -> It
     editors = _column([page.editors for page in shown], "editor")
     edits = _column([page.edits for page in shown], "edit")
     for page, counts in zip(shown, map(str.__add__, editors, edits), strict=True):
-        title = _wrap(wiki_tag(page, detection) + page.title, width - len(counts))
-        yield from _hang(counts, len(counts), [screen.link(line, page.url) for line in title])
+        title = wrap(wiki_tag(page, detection) + page.title, width - len(counts))
+        yield from hang(counts, len(counts), [screen.link(line, page.url) for line in title])
     if hidden := len(event.pages) - len(shown):
-        yield screen.paint(f"and {counted(hidden, 'more page')}", _DIM)
+        yield screen.paint(f"and {counted(hidden, 'more page')}", DIM)
 
 
 def _column(counts: list[int], noun: str) -> list[str]:
@@ -102,27 +102,27 @@ def _column(counts: list[int], noun: str) -> list[str]:
 def _developments(event: Event, screen: Screen, width: int) -> Iterator[str]:
     shown = event.developments[-DEVELOPMENTS_SHOWN:]
     if hidden := len(event.developments) - len(shown):
-        yield screen.paint(f"{hidden:,} earlier, then", _DIM)
+        yield screen.paint(f"{hidden:,} earlier, then", DIM)
     for development in shown:
         time = when(development.at, event) + "  "
-        summary = _wrap(development.summary, width - len(time))
-        yield from _hang(time, len(time), [screen.link(line, development.diff_url) for line in summary])
+        summary = wrap(development.summary, width - len(time))
+        yield from hang(time, len(time), [screen.link(line, development.diff_url) for line in summary])
 
 
-def _hang(lead: str, indent: int, lines: Iterable[str]) -> Iterator[str]:
+def hang(lead: str, indent: int, lines: Iterable[str]) -> Iterator[str]:
     """The lines, with `lead` before the first and the others indented."""
     for line in lines:
         yield lead + line
         lead = " " * indent
 
 
-def _fill(phrases: Iterable[str], width: int) -> list[str]:
+def fill(phrases: Iterable[str], width: int) -> list[str]:
     """As many whole phrases on a line as fit."""
-    lines = _pack([plain(phrase) for phrase in phrases], _SEPARATOR, width)
-    return [part for line in lines for part in _wrap(line, width)]
+    lines = _pack([plain(phrase) for phrase in phrases], SEPARATOR, width)
+    return [part for line in lines for part in wrap(line, width)]
 
 
-def _wrap(text: str, width: int) -> list[str]:
+def wrap(text: str, width: int) -> list[str]:
     """Untrusted text as plain lines, broken between words where the script has any."""
     text, width = plain(text), max(width, 2)
     if _cells(text) <= width:

@@ -22,7 +22,7 @@ def overview(detection: Detection) -> list[str]:
         wikis = ", ".join(manifest.edits) if len(manifest.edits) <= _WIKIS_NAMED else f"{len(manifest.edits)} wikis"
         phrases.append(f"{counted(edits, 'edit')} on {wikis}")
         phrases.append(f"{days[0]} to {days[-1]}" if len(days) > 1 else str(days[0]))
-    return [*phrases, "times in UTC"] if detection else phrases
+    return [*phrases, f"times in {detection[0].start.tzinfo}"] if detection else phrases
 
 
 def facts(event: Event) -> list[str]:
@@ -40,15 +40,15 @@ def facts(event: Event) -> list[str]:
 
 
 def period(event: Event) -> list[str]:
-    return [f"{_minute(event.start)} to {when(event.end, event)}", f"detected {when(event.detected_at, event)}"]
+    return [f"{minute(event.start)} to {when(event.end, event)}", f"detected {when(event.detected_at, event)}"]
 
 
 def when(time: datetime, event: Event) -> str:
     """A time in an event's life, without the date if it all happened on that day."""
-    return _minute(time)[-5:] if event.start.date() == event.end.date() == time.date() else _minute(time)
+    return minute(time)[-5:] if event.start.date() == event.end.date() == time.date() else minute(time)
 
 
-def _minute(time: datetime) -> str:
+def minute(time: datetime) -> str:
     return time.isoformat(" ")[:16]
 
 

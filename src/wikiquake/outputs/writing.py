@@ -46,11 +46,11 @@ def write_events(
     if path is None and format == "table":
         from wikiquake.outputs.table import render, standard_output_screen
 
-        _print(render(detection, standard_output_screen()))
+        print_bytes(render(detection, standard_output_screen()))
         return
     content: bytes = import_module(f"wikiquake.outputs.{format}").render(detection)
     if path is None:
-        _print(content)
+        print_bytes(content)
     elif is_stream(path):
         with atomic_write(path) as stream:
             stream.write(content)
@@ -87,7 +87,7 @@ def _is_terminal(path: Path | None) -> bool:
         return device.isatty()
 
 
-def _print(content: bytes) -> None:
+def print_bytes(content: bytes) -> None:
     """Bytes, so that the output is UTF-8 whatever the locale. A notebook's standard output takes only text."""
     if hasattr(sys.stdout, "buffer"):
         sys.stdout.flush()

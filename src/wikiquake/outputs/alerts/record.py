@@ -1,0 +1,17 @@
+"""An alert for programs: one line of JSON."""
+
+import msgspec
+
+from wikiquake.alerts import Alert
+from wikiquake.outputs.jsonl import json_lines
+
+FORMAT_VERSION = 1
+
+
+def json_line(alert: Alert) -> bytes:
+    return json_lines([{"format_version": FORMAT_VERSION, **msgspec.structs.asdict(alert)}])
+
+
+def line_start(key: str) -> bytes:
+    """How the line of the alert with this key starts. No text can imitate it, since JSON escapes quotation marks."""
+    return json_lines([{"format_version": FORMAT_VERSION, "key": key}]).removesuffix(b"}\n")
