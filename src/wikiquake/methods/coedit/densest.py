@@ -5,7 +5,7 @@ import numpy as np
 from wikiquake.arrays import Ints, Mask
 from wikiquake.methods.coedit.graph import CoeditGraph
 
-__all__ = ["densest_subgraph"]
+__all__ = ["core", "densest_subgraph", "reaches"]
 
 # Densities and degrees this close, relatively, are equal but for rounding.
 _ROUNDING = 1e-9
@@ -23,8 +23,12 @@ def densest_subgraph(graph: CoeditGraph, passes: int = 1) -> CoeditGraph:
     heaviest = np.array([graph.editor_degrees.argmax()])
     best = _peel(graph, graph.subgraph(graph.shared_editors(heaviest) > 0))
     if passes > 1:
-        best = _peel_with_loads(_core(graph, best.density), best, passes)
+        best = _peel_with_loads(core(graph, best.density), best, passes)
     return best
+
+
+def reaches(density: float, least: float) -> bool:
+    return density >= least * (1 - _ROUNDING)
 
 
 def _denser(best: CoeditGraph, other: CoeditGraph) -> CoeditGraph:
@@ -36,7 +40,8 @@ def _too_light(graph: CoeditGraph, density: float) -> Mask:
     return graph.degrees < density * (1 - _ROUNDING)
 
 
-def _core(graph: CoeditGraph, density: float) -> CoeditGraph:
+def core(graph: CoeditGraph, density: float) -> CoeditGraph:
+    """What is left when the pages too light for a subgraph of this density have gone."""
     while (light := _too_light(graph, density)).any():
         graph = graph.subgraph(~light)
     return graph

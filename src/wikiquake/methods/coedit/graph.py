@@ -72,16 +72,21 @@ class CoeditGraph:
         chosen[editors] = True
         return np.bincount(self.entry_page[chosen[self.entry_editor]], minlength=len(self))
 
+    def component_labels(self) -> Ints:
+        """For each page, the position of the first page that it is connected to."""
+        labels = np.arange(len(self))
+        while True:
+            of_editor, lower = np.full(len(self.editors), len(self)), labels.copy()
+            np.minimum.at(of_editor, self.entry_editor, labels[self.entry_page])
+            np.minimum.at(lower, self.entry_page, of_editor[self.entry_editor])
+            if (lower == labels).all():
+                return labels
+            labels = lower[lower]
+
     def components(self) -> list["CoeditGraph"]:
         """The connected parts, in order of their first page."""
-        parts, rest = [], self
-        while len(rest):
-            reached = np.arange(len(rest)) == 0
-            while (wider := rest.shared_editors(rest.entry_editor[reached[rest.entry_page]]) > 0)[~reached].any():
-                reached = wider
-            parts.append(rest.subgraph(reached))
-            rest = rest.subgraph(~reached)
-        return parts
+        labels = self.component_labels()
+        return [self.subgraph(labels == label) for label in np.unique(labels)]
 
     def weights_among(self, positions: Ints) -> Floats:
         """The matrix of edge weights among a few pages. Its diagonal means nothing."""

@@ -11,10 +11,9 @@ from wikiquake.methods.causal import Tracker
 from wikiquake.methods.coedit.densest import densest_subgraph
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.report import report
-from wikiquake.methods.coedit.slot import SLOT_COLUMNS, Slot
-from wikiquake.methods.freire import editor_key, is_article_edit
+from wikiquake.methods.coedit.sliding import SlidingTracker
+from wikiquake.methods.coedit.slot import Slot, between, slot_edits
 from wikiquake.methods.parameters import fill_defaults, require_at_least
-from wikiquake.signals.editors import EditorKind
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +54,15 @@ class Coedit:
         require_at_least(self, whole=False, slot_hours=0.01, update_minutes=0)
 
     def tracker(self) -> Tracker:
-        return CoeditTracker(self)
+        return SlidingTracker(self) if self.update_minutes else CoeditTracker(self)
+
+    @property
+    def slot_seconds(self) -> int:
+        return round(self.slot_hours * 3600)
+
+    @property
+    def update_seconds(self) -> int:
+        return max(1, round(self.update_minutes * 60))
 
 
 @dataclass
@@ -67,7 +74,7 @@ class CoeditTracker:
     @property
     def lookback(self) -> int:
         """The length of a slot: its edits wait in `recent`."""
-        return round(self.coedit.slot_hours * 3600)
+        return self.coedit.slot_seconds
 
     def advance(self, recent: pl.DataFrame, first_new: int, now: int) -> list[Event]:
         events: list[Event] = []
@@ -85,20 +92,10 @@ class CoeditTracker:
 
     def _slot_events(self, recent: pl.DataFrame, end: int, status: Status) -> Iterator[Event]:
         coedit = self.coedit
-        first, stop = (recent["at"].search_sorted(time, side="left") for time in (end - self.lookback, end))
-        survives = ~pl.col("revert") & (pl.col("reverted_at") >= end)
-        edits = (
-            recent[first:stop]
-            .lazy()
-            # Nothing says that two hidden editors are one.
-            .filter(is_article_edit(coedit.ignore_bots), pl.col("kind") != EditorKind.HIDDEN)
-            .select(*SLOT_COLUMNS, editor_key(coedit.merge_ipv6), counts=survives | (not coedit.ignore_reverts))
-            .collect(engine="in-memory")
-        )
+        edits = slot_edits(coedit, between(recent, end - self.lookback, end), end)
         for of_wiki in edits.partition_by("wiki", maintain_order=True):
             slot = Slot(of_wiki)
-            graph = slot.graph(coedit.min_page_editors, coedit.max_editor_pages, coedit.weight_by_focus)
-            for subgraph in islice(self._dense_subgraphs(graph), coedit.events_per_slot):
+            for subgraph in islice(self._dense_subgraphs(slot.graph(coedit)), coedit.events_per_slot):
                 yield report(slot, subgraph, end, status)
 
     def _dense_subgraphs(self, graph: CoeditGraph) -> Iterator[CoeditGraph]:

@@ -15,10 +15,14 @@ MAX_PAGES_WITH_EDGES = 30
 _DECIMALS = 6
 
 
-def report(slot: Slot, subgraph: CoeditGraph, slot_end: int, status: Status) -> Event:
+def lead_first(slot: Slot, subgraph: CoeditGraph) -> Ints:
     """The lead page has the most attention from its editors; then the most edits and the earliest edit decide."""
     attention = slot.page_attention[subgraph.pages].round(_DECIMALS)
-    order = np.lexsort((-slot.page_edits[subgraph.pages], -attention))
+    return np.lexsort((-slot.page_edits[subgraph.pages], -attention))
+
+
+def report(slot: Slot, subgraph: CoeditGraph, slot_end: int, status: Status) -> Event:
+    order = lead_first(slot, subgraph)
     pages = _pages(slot, subgraph.pages[order])
     return Event(
         id=event_id(METHOD, pages[0].wiki, pages[0].title, slot_end),

@@ -1,27 +1,62 @@
 """One wiki's edits in one time slot, tallied by page and editor."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 import numpy as np
 import polars as pl
 
 from wikiquake.arrays import Ints, Keys, group_order, group_starts, mix
 from wikiquake.methods.coedit.graph import CoeditGraph
+from wikiquake.methods.freire import editor_key, is_article_edit
+from wikiquake.signals.editors import EditorKind
 
-SLOT_COLUMNS = ("page", "timestamp", "wiki", "title", "page_id", "item")
+if TYPE_CHECKING:
+    from wikiquake.methods.coedit.method import Coedit
+
+_COLUMNS = ("page", "at", "timestamp", "wiki", "title", "page_id", "item")
+
+
+def between(recent: pl.DataFrame, start: int, end: int) -> pl.DataFrame:
+    """The rows known from the second `start` on, and before `end`."""
+    first, stop = (recent["at"].search_sorted(time, side="left") for time in (start, end))
+    return recent[first:stop]
+
+
+def is_read(coedit: "Coedit") -> pl.Expr:
+    # Nothing says that two hidden editors are one.
+    return is_article_edit(coedit.ignore_bots) & (pl.col("kind") != EditorKind.HIDDEN)
+
+
+def counts_at(coedit: "Coedit", end: int) -> pl.Expr:
+    """Whether an edit joins pages in the slot with this end, or only dilutes its editor's focus."""
+    return (~pl.col("revert") & (pl.col("reverted_at") >= end)) | (not coedit.ignore_reverts)
+
+
+def slot_edits(coedit: "Coedit", rows: pl.DataFrame, end: int) -> pl.DataFrame:
+    """The marked rows as `Slot` takes them."""
+    read = rows.lazy().filter(is_read(coedit))
+    return read.select(*_COLUMNS, editor_key(coedit.merge_ipv6), counts=counts_at(coedit, end)).collect(
+        engine="in-memory"
+    )
 
 
 class Slot:
-    """Takes `SLOT_COLUMNS`, `editor`, and `counts`: whether the edit joins pages or only dilutes its editor's focus.
+    """Takes `slot_edits`. If they are only some pages', `count_pages` says how many pages each editor has in all.
 
     Pages and editors are numbered in order of their first edit, so that no hash breaks a tie.
     """
 
-    def __init__(self, edits: pl.DataFrame) -> None:
+    def __init__(self, edits: pl.DataFrame, count_pages: Callable[[Keys], Ints] | None = None) -> None:
         self.edits = edits
         page_keys, editor_keys = edits["page"].to_numpy(), edits["editor"].to_numpy()
-        page, _ = _numbered(page_keys)
-        editor, _ = _numbered(editor_keys)
-        pair, first_of_pair = _numbered(mix(page_keys, editor_keys))
-        self.editor_pages = np.bincount(editor[first_of_pair])
+        page, first_of_page = numbered(page_keys)
+        editor, first_of_editor = numbered(editor_keys)
+        pair, first_of_pair = numbered(mix(page_keys, editor_keys))
+        self.page_keys = page_keys[first_of_page]
+        self.editor_pages = (
+            count_pages(editor_keys[first_of_editor]) if count_pages else np.bincount(editor[first_of_pair])
+        )
 
         counted = np.flatnonzero(edits["counts"].to_numpy())
         entries = first_of_pair[np.bincount(pair[counted], minlength=len(first_of_pair)) > 0]
@@ -36,18 +71,19 @@ class Slot:
         self.page_end = _per_page(np.maximum, page[counted], made_at)
         self.page_last_row = _per_page(np.maximum, page, np.arange(len(page)))
 
-    def graph(
-        self, min_page_editors: int | None, max_editor_pages: int | None, weight_by_focus: bool | None
-    ) -> CoeditGraph:
-        """By focus, an editor adds at most 1 to a page's degree, however many pages they edited."""
-        weights = 1 / np.maximum(self.editor_pages - 1, 1) if weight_by_focus else np.ones(len(self.editor_pages))
-        joins = self.page_editors[self.entry_page] >= (min_page_editors or 0)
-        if max_editor_pages:
-            joins &= self.editor_pages[self.entry_editor] <= max_editor_pages
-        return CoeditGraph.of(self.entry_page[joins], self.entry_editor[joins], weights)
+    def graph(self, coedit: "Coedit") -> CoeditGraph:
+        busy = self.page_editors[self.entry_page] >= (coedit.min_page_editors or 0)
+        return weighted_graph(coedit, self.entry_page[busy], self.entry_editor[busy], self.editor_pages)
 
 
-def _numbered(keys: Keys) -> tuple[Ints, Ints]:
+def weighted_graph(coedit: "Coedit", entry_page: Ints, entry_editor: Ints, editor_pages: Ints) -> CoeditGraph:
+    """By focus, an editor adds at most 1 to a page's degree, however many pages they edited."""
+    weights = 1 / np.maximum(editor_pages - 1, 1) if coedit.weight_by_focus else np.ones(len(editor_pages))
+    joins = editor_pages[entry_editor] <= (coedit.max_editor_pages or np.inf)
+    return CoeditGraph.of(entry_page[joins], entry_editor[joins], weights)
+
+
+def numbered(keys: Keys) -> tuple[Ints, Ints]:
     """Number the distinct keys in order of appearance: each row's number, and each number's first row."""
     order = group_order(keys)
     starts = group_starts(keys[order])

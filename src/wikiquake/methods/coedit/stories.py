@@ -1,0 +1,92 @@
+"""One wiki's dense subgraphs from tick to tick, followed as events that grow, merge, are retracted and end."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from wikiquake.events import Event, Status, moment
+from wikiquake.methods.coedit.densest import reaches
+from wikiquake.methods.coedit.graph import CoeditGraph
+from wikiquake.methods.coedit.report import lead_first, report
+from wikiquake.methods.coedit.slot import Slot
+
+
+@dataclass(eq=False)
+class Story:
+    event: Event
+    # The subgraph that the event shows: its tick, density and page keys, lead page first.
+    shown_at: int
+    density: float
+    pages: list[int]
+    # How many of the edits that the event shows are not reverted.
+    standing: int
+    # When the latest edit of its latest subgraph was known.
+    last_known_at: int = 0
+
+
+@dataclass
+class Stories:
+    # Earliest first.
+    active: list[Story] = field(default_factory=list)
+
+    def revert(self, page: int, known_at: int) -> None:
+        """Note that an edit which counted was undone."""
+        for story in self.active:
+            if known_at < story.shown_at and page in story.pages:
+                story.standing -= 1
+
+    def follow(self, slot: Slot, subgraphs: list[CoeditGraph], tick: int) -> Iterator[Event]:
+        """Give each subgraph, densest first, to the story that it continues or to a new one."""
+        continued: list[Story] = []
+        for subgraph in subgraphs:
+            pages = set(slot.page_keys[subgraph.pages].tolist())
+            sharing = [story for story in self.active if not pages.isdisjoint(story.pages)]
+            free = [story for story in sharing if story not in continued]
+            if sharing and not free:
+                continue
+            # A shared side page is too little to merge two stories.
+            heirs = [story for story in free if story.pages[0] in pages] or free[:1]
+            if heirs:
+                story, before = heirs[0], heirs[0].event
+                # A story that only fades goes on showing its peak.
+                fading = not reaches(subgraph.density, story.density) and pages.issubset(story.pages)
+                if heirs[1:] or not fading or not story.standing:
+                    story = self._show(story, _story(slot, subgraph, tick))
+            else:
+                story, before = _story(slot, subgraph, tick), None
+                self.active.append(story)
+            story.last_known_at = slot.edits["at"][int(slot.page_last_row[subgraph.pages].max())]
+            end = moment(int(slot.page_end[subgraph.pages].max()))
+            story.event = replace(story.event, end=max(story.event.end, end))
+            for other in heirs[1:]:
+                story.event = replace(story.event, start=min(story.event.start, other.event.start))
+                yield self._close(other, "merged", story.event.id)
+            continued.append(story)
+            if story.event != before:
+                yield story.event
+
+    def close(self, slot_start: int) -> Iterator[Event]:
+        """Retract the stories that reverts left nothing of, and end those whose edits have left the slot."""
+        for story in self.active.copy():
+            if not story.standing:
+                yield self._close(story, "retracted")
+            elif story.last_known_at < slot_start:
+                yield self._close(story, "ended")
+
+    def _show(self, story: Story, fresh: Story) -> Story:
+        old, new = story.event, fresh.event
+        start, end = min(old.start, new.start), max(old.end, new.end)
+        fresh.event = replace(new, id=old.id, detected_at=old.detected_at, start=start, end=end)
+        self.active[self.active.index(story)] = fresh
+        return fresh
+
+    def _close(self, story: Story, status: Status, merged_into: str | None = None) -> Event:
+        self.active.remove(story)
+        return replace(story.event, status=status, merged_into=merged_into)
+
+
+def _story(slot: Slot, subgraph: CoeditGraph, tick: int) -> Story:
+    pages = slot.page_keys[subgraph.pages[lead_first(slot, subgraph)]].tolist()
+    edits = int(slot.page_edits[subgraph.pages].sum())
+    return Story(report(slot, subgraph, tick, "active"), tick, subgraph.density, pages, edits)
