@@ -1,0 +1,198 @@
+"""Following a stream for ever: reconnecting, saying what is wrong, and filling gaps."""
+
+import math
+import random
+import threading
+import time
+import zlib
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import Literal
+
+import httpx
+import msgspec
+import polars as pl
+
+from wikiquake.action_api import user_agent
+from wikiquake.sources.feed import Batch, Gap
+from wikiquake.sources.stream.background import Background
+from wikiquake.sources.stream.collector import DISORDER_SECONDS, Collector
+from wikiquake.sources.stream.connection import WIKIMEDIA_URL, Address, Connection, Ended
+from wikiquake.sources.stream.position import Position
+
+Fill = Callable[[int, int], Iterator[pl.DataFrame]]
+
+EDIT_STREAMS = {"page_change": "mediawiki.page_change.v1", "recentchange": "mediawiki.recentchange"}
+LINKS_STREAM = "mediawiki.page-links-change"
+BATCH_EDITS, BATCH_SECONDS = 5000, 0.2
+QUIET_SECONDS = 1.0
+# A resumed stream repeats its last event. One that starts this much later instead has lost its history.
+GAP_SECONDS = 120
+# The repeat may be in another datacentre's topic, a moment behind.
+_REPEAT_WAIT_SECONDS = 1.0
+_FRUITLESS_CUTS_TOLERATED = 2
+_EXPIRED = "the stream's history does not reach back that far"
+
+
+class EventStream:
+    """Edits of `wikis`, or of every encyclopedia, from Wikimedia or from `url`.
+
+    A first start begins at the second `since`. `fill(start, end)` gives the edits of a span that the stream has lost.
+    `backoff` is the first and the longest wait between failed connections, in seconds.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        stream: Literal["page_change", "recentchange"] = "page_change",
+        links: bool = True,
+        wikis: Collection[str] = (),
+        since: int | None = None,
+        contact: str | None = None,
+        fill: Fill | None = None,
+        stall_seconds: float = 60.0,
+        backoff: tuple[float, float] = (1.0, 60.0),
+    ) -> None:
+        streams = [EDIT_STREAMS[stream], LINKS_STREAM] if links else [EDIT_STREAMS[stream]]
+        self.address = Address(WIKIMEDIA_URL if url is None else url, streams)
+        self.wikis, self.since, self.contact, self.fill = wikis, since, contact, fill
+        self.stall_seconds, self.backoff = stall_seconds, backoff
+
+    @property
+    def name(self) -> str:
+        return self.address.shown
+
+    def batches(self, position: str | None, stop: threading.Event) -> Generator[Batch, None, None]:
+        source = zlib.crc32(f"{self.address.url.host}{self.address.url.path}".encode())
+        start = Position(source=source, since=self.since) if position is None else Position.load(position, source)
+        return _Follower(self, start, stop).batches()
+
+
+class _Follower:
+    def __init__(self, stream: EventStream, position: Position, stop: threading.Event) -> None:
+        self._stream, self._position, self._stop = stream, position, stop
+        self._collector = Collector(position, stream.wikis)
+        self._tls = httpx.create_ssl_context()
+        self._trouble: str | None = None
+        # The stream's time at a stall. A repeat of what came before does not end the trouble.
+        self._stalled_at: int | None = None
+        # The stream's time at a reconnection, until it is known whether there is a gap after it.
+        self._resumed_at: int | None = None
+        self._is_between_frames = False
+
+    def batches(self) -> Generator[Batch, None, None]:
+        first_wait, longest_wait = self._stream.backoff
+        wait, failures = first_wait, 0
+        while not self._stop.is_set():
+            latest, began = self._position.latest, time.monotonic()
+            with closing(self._connect()) as connection:
+                ended = yield from self._follow(connection)
+            lasted = time.monotonic() - began > self._stream.stall_seconds
+            if self._position.latest != latest or (lasted and ended.trouble is None):
+                wait, failures = first_wait, 0
+                if ended.trouble is None:
+                    continue
+            failures += 1
+            if ended.stalled:
+                self._stalled_at = self._position.latest
+            if ended.trouble is None and failures > _FRUITLESS_CUTS_TOLERATED:
+                self._trouble = self._trouble or f"{self._stream.name} keeps closing the connection with no new events."
+            self._trouble = ended.trouble or self._trouble
+            yield from self._pause(max(ended.retry_after, wait * random.uniform(0.5, 1)))
+            wait = min(2 * wait, longest_wait)
+
+    def _connect(self) -> Connection:
+        stream, position = self._stream, self._position
+        headers = {"User-Agent": user_agent(stream.contact), "Accept": "text/event-stream"}
+        if event_id := position.last_event_id:
+            headers["Last-Event-ID"] = event_id
+        self._collector.resume()
+        self._collector.earliest, self._resumed_at, self._is_between_frames = None, position.latest, False
+        return Connection(stream.address, position.since_parameter, headers, stream.stall_seconds, self._tls)
+
+    def _pause(self, seconds: float) -> Iterator[Batch]:
+        end = time.monotonic() + seconds
+        while True:
+            yield Batch(trouble=self._trouble)
+            if self._stop.wait(min(end - time.monotonic(), BATCH_SECONDS)) or time.monotonic() >= end:
+                return
+
+    def _follow(self, connection: Connection) -> Generator[Batch, None, Ended]:
+        collector, ended, patience = self._collector, None, math.inf
+        while ended is None and not self._stop.is_set():
+            ended = self._collect(connection)
+            if self._resumed_at is not None and collector.earliest is not None:
+                if collector.earliest > self._resumed_at + GAP_SECONDS:
+                    patience = min(patience, time.monotonic() + _REPEAT_WAIT_SECONDS)
+                    if ended is None and not self._is_full and time.monotonic() < patience:
+                        yield Batch(trouble=self._trouble)
+                        continue
+                    yield from self._bridge(self._resumed_at, collector.earliest)
+                    if self._stop.is_set():
+                        break
+                self._resumed_at = None
+            is_idle = ended is None and self._is_between_frames and connection.drained
+            is_quiet = is_idle and time.monotonic() - collector.heard_at >= QUIET_SECONDS
+            batch = collector.flush(is_quiet=is_quiet, trouble=self._trouble)
+            if self._stalled_at is not None and self._position.latest != self._stalled_at:
+                self._stalled_at = self._trouble = None
+                batch = replace(batch, trouble=None)
+            yield batch
+        return ended or Ended()
+
+    @property
+    def _is_full(self) -> bool:
+        return max(len(self._collector.rows), len(self._collector.news)) >= BATCH_EDITS
+
+    def _collect(self, connection: Connection) -> Ended | None:
+        """Read for the length of one batch."""
+        end = time.monotonic() + BATCH_SECONDS
+        while not self._is_full and (left := end - time.monotonic()) > 0 and (chunk := connection.take(left)):
+            if isinstance(chunk, Ended):
+                return chunk
+            if not self._is_between_frames and not chunk.mid_frame and not chunk.frames:
+                # Quiet is counted from when the connection opened.
+                self._collector.heard_at = time.monotonic()
+            self._is_between_frames = not chunk.mid_frame
+            for frame in chunk.frames:
+                if frame.event == b"error":
+                    message = self._stream.address.redact(_error_message(frame.data or b""))
+                    self._trouble = f"{self._stream.name} reports an error: {message}"
+                elif frame.event in (b"message", b""):
+                    self._collector.add(frame)
+                    if self._stalled_at is None and frame.data:
+                        self._trouble = None
+        return None
+
+    def _bridge(self, start: int, end: int) -> Iterator[Batch]:
+        """The edits of a span that the stream skipped, or else word that they are missing."""
+        fill = self._stream.fill
+        if fill is None:
+            yield Batch(gaps=[Gap(start, end, _EXPIRED)])
+            return
+        reached = start
+        with closing(Background(lambda: fill(start, end), capacity=1)) as tables:
+            while not self._stop.is_set():
+                try:
+                    table = tables.take(BATCH_SECONDS)
+                except StopIteration:
+                    return
+                except OSError as error:
+                    yield Batch(gaps=[Gap(reached, end, f"{_EXPIRED}, and fetching the edits failed: {error}")])
+                    return
+                if table is None or table.is_empty():
+                    yield Batch()
+                    continue
+                for edits in table.iter_slices(BATCH_EDITS):
+                    reached = min(max(reached, edits["timestamp"].dt.epoch("s")[-1]), end)
+                    # A restart finds the gap again, less what is done.
+                    position = msgspec.structs.replace(self._position, latest=min(reached, end - GAP_SECONDS - 1))
+                    yield Batch(edits=edits, position=position.dump(), until=reached - DISORDER_SECONDS)
+
+
+def _error_message(data: bytes) -> str:
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError, KeyError):
+        return str(msgspec.json.decode(data, type=dict)["message"])
+    return data.decode(errors="replace")
