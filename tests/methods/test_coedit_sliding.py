@@ -83,10 +83,24 @@ def test_a_story_across_midnight_is_one_event_and_a_later_one_is_another():
 
 
 def test_the_earlier_id_survives_a_merge():
-    rows = team("AB") + team("CD", "defg", 11) + team("ABCD", "stuvwxyz", 21)
+    rows = team("AB") + team("CD", "defg", 11) + team("ABCD", "lmnopqrstuvwxyz", 21)
     kept, merged = sorted(causal.run(LIVE.tracker(), [table(rows)]), key=lambda event: event.detected_at)
     assert (titles(kept), kept.status, kept.detected_at) == ("ABCD", "active", at(10))
     assert (titles(merged), merged.status, merged.merged_into) == ("CD", "merged", kept.id)
+
+
+def test_two_stories_that_only_touch_stay_two_events():
+    rows = team("AB") + team("CD", "def") + team("A", "gh") + team("C", "ij") + team("BD", "k", 11)
+    changes = history(rows, until=20)
+    assert sorted(map(titles, changes)) == ["AB", "ABCD", "CD"]
+    assert (len({event.id for event in changes}), {event.status for event in changes}) == (2, {"active"})
+
+
+def test_a_part_that_comes_loose_is_not_news_again():
+    rows = team("ABCD") + team("AB", "defghijk", 11)
+    changes = history(rows)
+    assert [titles(event) for event in changes[:2]] == ["ABCD", "AB"]
+    assert len({event.id for event in changes}) == 1
 
 
 @pytest.mark.parametrize(("undone", "status"), [("AB", "retracted"), ("A", "ended")])

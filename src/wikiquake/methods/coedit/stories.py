@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 from msgspec.structs import replace
 
 from wikiquake.events import Event, Status, moment
@@ -10,6 +11,9 @@ from wikiquake.methods.coedit.densest import reaches
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.report import lead_first, report
 from wikiquake.methods.coedit.slot import Slot
+
+# A page is close to the lead page if the edge between them has this share of the lead's heaviest.
+_CLOSE_SHARE = 0.5
 
 
 @dataclass(eq=False)
@@ -23,6 +27,8 @@ class Story:
     standing: int
     # When the latest edit of its latest subgraph was known.
     last_known_at: int = 0
+    # The same for each page that has been at its heart, so that a part which comes loose is not news again.
+    had: dict[int, int] = field(default_factory=dict)
 
 
 @dataclass
@@ -40,8 +46,8 @@ class Stories:
         """Give each subgraph, densest first, to the story that it continues or to a new one."""
         continued: list[Story] = []
         for subgraph in subgraphs:
-            pages = set(slot.page_keys[subgraph.pages].tolist())
-            sharing = [story for story in self.active if not pages.isdisjoint(story.pages)]
+            pages = _heart(slot, subgraph)
+            sharing = [story for story in self.active if not pages.isdisjoint(story.had)]
             free = [story for story in sharing if story not in continued]
             if sharing and not free:
                 continue
@@ -60,8 +66,10 @@ class Stories:
             end = moment(int(slot.page_end[subgraph.pages].max()))
             story.event = replace(story.event, end=max(story.event.end, end))
             for other in heirs[1:]:
+                story.had |= other.had
                 story.event = replace(story.event, start=min(story.event.start, other.event.start))
                 yield self._close(other, "merged", story.event.id)
+            story.had |= dict.fromkeys(pages, story.last_known_at)
             continued.append(story)
             if story.event != before:
                 yield story.event
@@ -69,6 +77,7 @@ class Stories:
     def close(self, slot_start: int) -> Iterator[Event]:
         """Retract the stories that reverts left nothing of, and end those whose edits have left the slot."""
         for story in self.active.copy():
+            story.had = {page: at for page, at in story.had.items() if at >= slot_start}
             if not story.standing:
                 yield self._close(story, "retracted")
             elif story.last_known_at < slot_start:
@@ -78,12 +87,24 @@ class Stories:
         old, new = story.event, fresh.event
         start, end = min(old.start, new.start), max(old.end, new.end)
         fresh.event = replace(new, id=old.id, detected_at=old.detected_at, start=start, end=end)
+        fresh.had = story.had
         self.active[self.active.index(story)] = fresh
         return fresh
 
     def _close(self, story: Story, status: Status, merged_into: str | None = None) -> Event:
         self.active.remove(story)
         return replace(story.event, status=status, merged_into=merged_into)
+
+
+def _heart(slot: Slot, subgraph: CoeditGraph) -> set[int]:
+    """The lead page and those closest to it. The fringe comes and goes, and would chain unrelated stories."""
+    lead = lead_first(slot, subgraph)[0]
+    weights = np.zeros(len(subgraph.editors))
+    editors = subgraph.entry_editor[subgraph.entry_page == lead]
+    weights[editors] = subgraph.editor_weights[editors]
+    ties = np.bincount(subgraph.entry_page, weights[subgraph.entry_editor])
+    close = ties >= _CLOSE_SHARE * np.delete(ties, lead).max()
+    return set(slot.page_keys[subgraph.pages[close]].tolist())
 
 
 def _story(slot: Slot, subgraph: CoeditGraph, tick: int) -> Story:
