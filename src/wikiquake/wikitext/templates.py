@@ -43,7 +43,7 @@ def template_text(call: str, cite: Callable[[str, str], str]) -> str:
         return values[-1]
     if name in _NUMBERS:
         return " ".join(values[: 4 if values[1:2] and values[1] in _RANGES else 2])
-    if name == "as of":
+    if name in ("as of", "asof"):
         return ("as of " if "lc=" in call else "As of ") + _date(values)
     return _date(values) if _DATE.search(name) else GAP
 
