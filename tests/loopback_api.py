@@ -30,7 +30,7 @@ def serving(answer):
             self.respond(self.rfile.read(int(self.headers["Content-Length"])).decode())
 
         def respond(self, query):
-            params = dict(parse_qsl(query))
+            params = {"body": query} if query.startswith("{") else dict(parse_qsl(query))
             server.asked.append(params | {"method": self.command, "agent": self.headers["User-Agent"]})
             if (reply := answer(params)) is None:
                 return

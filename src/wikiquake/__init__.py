@@ -12,7 +12,10 @@ if TYPE_CHECKING:
     from wikiquake.evaluation.simulation import Simulation, simulate
     from wikiquake.events import Development, Edge, Event, Page
     from wikiquake.extraction import extract
+    from wikiquake.fetching import fetch
     from wikiquake.knowledge import build_index
+    from wikiquake.live.running import watch
+    from wikiquake.live.settings import WatchSettings
     from wikiquake.outputs import write_events
 
 __all__ = [
@@ -25,12 +28,15 @@ __all__ = [
     "Page",
     "Simulation",
     "SkippedRowsWarning",
+    "WatchSettings",
     "__version__",
     "build_index",
     "detect",
     "extract",
+    "fetch",
     "read_edits",
     "simulate",
+    "watch",
     "write_events",
 ]
 
@@ -42,6 +48,9 @@ _HOMES = {
     **dict.fromkeys(("Development", "Edge", "Event", "Page"), "events"),
     "build_index": "knowledge",
     "extract": "extraction",
+    "fetch": "fetching",
+    "watch": "live.running",
+    "WatchSettings": "live.settings",
     "write_events": "outputs",
 }
 

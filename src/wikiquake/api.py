@@ -1,18 +1,18 @@
 """`read_edits` and `detect`: from any source of edits to a table, and to events."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from wikiquake import knowledge as known
-from wikiquake.detection import Detection, Manifest
-from wikiquake.edits import ARTICLE_NAMESPACE, available_columns
+from wikiquake.detection import Detection, InputSummary, Manifest
+from wikiquake.edits import ARTICLE_NAMESPACE, DEFAULT_WIKI, available_columns, no_edits
 from wikiquake.enrichment import categorised, known_redirects, with_items
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.events import Event
@@ -21,12 +21,13 @@ from wikiquake.methods import causal
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method, choose_method
 from wikiquake.methods.wikipevent import Retrospective
-from wikiquake.period import Period, When, parse_period
+from wikiquake.period import Period, When, parse_duration, parse_period
 from wikiquake.phrases import counted
 from wikiquake.progress import Progress, silent
 from wikiquake.selection import of_encyclopedias, of_wikis, wiki_names, within
 from wikiquake.signals.links import with_links_resolved
 from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
+from wikiquake.sources.merge import merge
 from wikiquake.version import __version__
 
 # Covers a story's longest life and, before it, the days of its pages' baselines.
@@ -55,12 +56,14 @@ def read_edits(
 
 
 def detect(
-    source: Source | Iterable[Source],
+    source: Source | Iterable[Source] | None = None,
     method: str = "fused",
     *,
     wiki: str | Iterable[str] | None = None,
     start: When | None = None,
     end: When | None = None,
+    last: str | timedelta | None = None,
+    api_url: str | None = None,
     include_merged: bool = False,
     index: Path | str | None = None,
     wikidata: bool = False,
@@ -77,6 +80,8 @@ def detect(
     `parameters` are the method's, such as `as_published=True`. Without `wiki`, Wikidata, Commons and the other
     projects that are not encyclopedias are left out. Types and language links come from `index`, else from the
     default index if there is one, or with `wikidata` from Wikidata's API.
+
+    Without a source, the edits of the `last` span, such as "6h", come from each wiki's API or from `api_url`.
     """
     chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(wiki)
     period = period.in_whole_days() if isinstance(chosen, Retrospective) else period
@@ -86,8 +91,13 @@ def detect(
     with _open_knowledge(index, wikidata, contact) as knowledge:
         if isinstance(chosen, Retrospective):
             chosen.check(knowledge)
-        loaded = _load(source, wikis, options, progress)
-        loaded = loaded if wikis else of_encyclopedias(loaded)
+        if last is not None and source is None:
+            loaded = _load_latest(last, wikis, api_url, contact, progress)
+        elif source is None or last is not None or api_url:
+            raise InputError("give either files, or --last with a span such as 6h to ask the wiki itself.")
+        else:
+            loaded = _load(source, wikis, options, progress)
+            loaded = loaded if wikis else of_encyclopedias(loaded)
         history = History(within(loaded.edits, period, options.period), loaded.page_days, loaded.redirects)
         if knowledge is not None and isinstance(chosen, Fused):
             history = replace(history, edits=with_items(history.edits, knowledge, sparing=wikidata))
@@ -137,6 +147,22 @@ def _load(source: Source | Iterable[Source], wikis: list[str], options: ReadOpti
             skipped = counted(summary.malformed, "malformed row")
             warnings.warn(f"{summary.name}: skipped {skipped}; first, {summary.first_problem}", SkippedRowsWarning, 3)
     return of_wikis(loaded, wikis) if wikis else loaded
+
+
+def _load_latest(
+    last: str | timedelta, wikis: list[str], api_url: str | None, contact: str | None, progress: Progress
+) -> LoadedEdits:
+    from wikiquake.sources.api import Site, read_period
+
+    end = datetime.now(UTC)
+    start = end - (parse_duration(last) if isinstance(last, str) else last)
+    tables, inputs = [no_edits()], []
+    names: Sequence[str | None] = wikis
+    for wiki in names or [None if api_url else DEFAULT_WIKI]:
+        with closing(Site.open(wiki, api_url, contact)) as site:
+            tables.append(pl.concat([no_edits(), *read_period(site, start, end, progress)]))
+            inputs.append(InputSummary(name=site.api.url, format="api", edits=tables[-1].height))
+    return LoadedEdits(merge(tables), tuple(inputs))
 
 
 def _find(method: Method, history: History, knowledge: known.Knowledge | None, progress: Progress) -> list[Event]:

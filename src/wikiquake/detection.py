@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from typing import overload
 
 import msgspec
 import polars as pl
+from msgspec.structs import replace
 
 from wikiquake.edits import TIME
 from wikiquake.events import Event
@@ -89,6 +90,16 @@ class Detection(Sequence[Event]):
 
     def __repr__(self) -> str:
         return f"<Detection: {len(self)} {self.manifest.method} events>"
+
+    def in_zone(self, zone: tzinfo) -> "Detection":
+        """The same events with local times, for people to read."""
+
+        def local(event: Event) -> Event:
+            times = {name: getattr(event, name).astimezone(zone) for name in ("start", "end", "detected_at")}
+            developments = tuple(replace(item, at=item.at.astimezone(zone)) for item in event.developments)
+            return replace(event, developments=developments, **times)
+
+        return Detection([local(event) for event in self.events], self.manifest)
 
     def to_frame(self) -> pl.DataFrame:
         """One row an event; pages, developments and edges are nested lists."""

@@ -1,7 +1,7 @@
 """What knowledge adds to a run: items that join languages, redirects, and categories."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 import polars as pl
@@ -48,16 +48,18 @@ def known_redirects(history: History, knowledge: Knowledge) -> pl.DataFrame:
 
 
 def categorised(events: Sequence[Event], knowledge: Knowledge | None) -> list[Event]:
-    """A death stays a death, whoever died. Otherwise a title's own words decide, then types, then the rest."""
     by_type = _categories_by_type(events, knowledge) if knowledge else {}
+    return [with_category(event, by_type) for event in events]
 
-    def category(event: Event) -> Category | None:
-        typed = [by_type[key] for page in event.pages if (key := (page.wiki, page.title)) in by_type]
-        if typed and event.category != "biography" and category_of_titles([event.title]) is None:
-            return typed[0]
-        return event.category or category_of_titles(page.title for page in event.pages)
 
-    return [msgspec.structs.replace(event, category=category(event)) for event in events]
+def with_category(event: Event, by_type: Mapping[tuple[str, str], Category]) -> Event:
+    """A death stays a death, whoever died. Otherwise a title's own words decide, then types, then the rest."""
+    typed = [by_type[key] for page in event.pages[:_PAGES_CLASSIFIED] if (key := (page.wiki, page.title)) in by_type]
+    if typed and event.category != "biography" and category_of_titles([event.title]) is None:
+        return msgspec.structs.replace(event, category=typed[0])
+    return msgspec.structs.replace(
+        event, category=event.category or category_of_titles(page.title for page in event.pages)
+    )
 
 
 def _categories_by_type(events: Sequence[Event], knowledge: Knowledge) -> dict[tuple[str, str], Category]:

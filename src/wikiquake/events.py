@@ -3,13 +3,14 @@
 import hashlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
 Level = Literal["breaking", "notable"]
 Status = Literal["active", "ended", "retracted", "merged"]
 Category = Literal["sport", "entertainment", "politics", "biography", "science", "disaster", "other"]
+CATEGORIES: tuple[Category, ...] = get_args(Category)
 Flag = Literal["contested", "already_running"]
 
 

@@ -1,5 +1,6 @@
 """The period that a run reports on."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
@@ -8,6 +9,8 @@ from wikiquake.times import parse_time
 
 When = str | datetime | date
 _DAY = timedelta(days=1)
+_UNITS = {"s": timedelta(seconds=1), "m": timedelta(minutes=1), "h": timedelta(hours=1), "d": _DAY, "w": 7 * _DAY}
+_LONGEST = 50 * 365 * _DAY
 _DIGITS_IN_A_DATE = 8
 # People write years 1 and 9999 for "always", which leaves no room for arithmetic.
 _EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
@@ -44,3 +47,13 @@ def _is_day(value: When) -> bool:
     if isinstance(value, str):
         return ":" not in value and sum(map(str.isdigit, value)) <= _DIGITS_IN_A_DATE
     return not isinstance(value, datetime)
+
+
+def parse_duration(text: str) -> timedelta:
+    """Such as `90m`, `8h` or `1.5 days`."""
+    found = re.fullmatch(
+        r"([0-9]{1,6}(?:\.[0-9]+)?) ?(s|sec|second|m|min|minute|h|hr|hour|d|day|w|week)s?|0", text.strip().lower()
+    )
+    if not found:
+        raise InputError(f"{text!r} is not a duration. Write it like 30m, 8h or 2d.")
+    return min(float(found[1]) * _UNITS[found[2][0]], _LONGEST) if found[1] else timedelta()

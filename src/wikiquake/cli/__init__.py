@@ -6,10 +6,13 @@ from typing import Annotated
 import typer
 
 from wikiquake.cli.detect import detect
+from wikiquake.cli.events import events
 from wikiquake.cli.extract import extract
+from wikiquake.cli.fetch import fetch
 from wikiquake.cli.index import index
 from wikiquake.cli.reporting import reported
 from wikiquake.cli.simulate import demo, simulate
+from wikiquake.cli.watch import watch
 from wikiquake.version import __version__
 
 app = typer.Typer(
@@ -18,7 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (detect, extract, demo, simulate, index):
+app.command(context_settings={"auto_envvar_prefix": "WIKIQUAKE"})(reported(watch))
+for command in (detect, events, extract, fetch, demo, simulate, index):
     app.command()(reported(command))
 
 

@@ -22,7 +22,9 @@ def _parameter(help: str) -> Any:
 
 def detect(
     context: Context,
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Files or folders of edits, or - for stdin.")],
+    inputs: Annotated[
+        list[str] | None, Argument(metavar="INPUT...", help="Files or folders of edits, or - for stdin.")
+    ] = None,
     method: Annotated[
         str,
         Option(
@@ -36,6 +38,10 @@ def detect(
     ] = None,
     start: Annotated[str | None, Option("--from", metavar="T", help="Report from this UTC time or day.")] = None,
     end: Annotated[str | None, Option("--to", metavar="T", help="Report up to this time, or through this day.")] = None,
+    last: Annotated[
+        str | None, Option(metavar="DURATION", help="With no input: ask the wiki's API, such as for 6h.")
+    ] = None,
+    api_url: Annotated[str | None, Option(metavar="URL", help="With --last: any MediaWiki's api.php.")] = None,
     include_merged: Annotated[bool, Option("--all", help="Also show events that merged into others.")] = False,
     format: FormatOption = None,
     output: OutputOption = None,
@@ -105,13 +111,13 @@ def detect(
     from wikiquake.outputs import check_output, write_events
     from wikiquake.sources import input_paths
 
-    check_output(output, format, input_paths(inputs))
+    check_output(output, format, input_paths(inputs or []))
     # The remaining options have the names of the API's keywords.
     given = {
         name: value for name, value in context.params.items() if value is not None and name not in _NOT_FOR_THE_API
     }
     with showing_progress() as progress:
-        detection = api.detect(inputs, columns=_column_mapping(column or []), progress=progress, **given)
+        detection = api.detect(inputs or None, columns=_column_mapping(column or []), progress=progress, **given)
     write_events(detection, output, format)
 
 

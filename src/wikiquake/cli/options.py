@@ -1,11 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from wikiquake.errors import InputError
 from wikiquake.outputs import Format
+
+if TYPE_CHECKING:
+    from wikiquake.events import Category
 
 
 def _dash_is_stdout(path: Path | None) -> Path | None:
@@ -30,3 +34,16 @@ ContactOption = Annotated[
     str | None,
     Option(metavar="EMAIL_OR_URL", envvar="WIKIQUAKE_CONTACT", help="Yours. Raises Wikimedia's rate limit twentyfold."),
 ]
+CategoryOption = Annotated[
+    list[str] | None,
+    Option(metavar="C", help="Only sport, entertainment, politics, biography, science, disaster or other; repeatable."),
+]
+
+
+def categories(given: list[str] | None) -> "tuple[Category, ...]":
+    from wikiquake.events import CATEGORIES
+
+    names = [name.strip().lower() for several in given or () for name in several.split(",")]
+    if unknown := [name for name in names if name not in CATEGORIES]:
+        raise InputError(f"there is no category {unknown[0]!r}. Choose from {', '.join(CATEGORIES)}.")
+    return tuple(category for category in CATEGORIES if category in names)

@@ -16,6 +16,9 @@ from wikiquake.errors import InputError
 from wikiquake.events import Event, ranked
 from wikiquake.signals.marks import AT, MARKS_LOOKBACK, mark
 
+# A live stream adds a small chunk a second, and each slows every later operation.
+_MAX_CHUNKS = 16
+
 
 class Tracker(Protocol):
     """One method's running memory. Times are seconds since 1970."""
@@ -97,6 +100,8 @@ def _slide(window: Window, edits: pl.DataFrame, lookback: int, until: int | None
     kept = window.recent
     if window.now is not None:
         kept = kept.slice(kept["at"].search_sorted(window.now - max(lookback, MARKS_LOOKBACK), side="left"))
+    if kept.n_chunks() > _MAX_CHUNKS:
+        kept = kept.rechunk()
     ready = at.search_sorted(now, side="right")
     return Window(mark(kept, edits.head(ready)), kept.height, now, edits.slice(ready))
 

@@ -17,7 +17,8 @@ from wikiquake.methods.wikipevent import (
     Retrospective,
 )
 
-Method = Fused | Spike | Coedit | Retrospective
+CausalMethod = Fused | Spike | Coedit
+Method = CausalMethod | Retrospective
 METHODS: dict[str, type[Method]] = {
     "fused": Fused,
     "spike": Spike,

@@ -23,7 +23,7 @@ _IPV6 = r"^[0-9A-Fa-f]{0,4}(?::[0-9A-Fa-f]{0,4}){2,7}$"
 # MediaWiki's own spelling: eight upper-case groups without leading zeros.
 _IPV6_GROUP = r"(?:0|[1-9A-F][0-9A-F]{0,3})"
 _IPV6_AS_MEDIAWIKI = rf"^((?:{_IPV6_GROUP}:){{4}})(?:{_IPV6_GROUP}:){{3}}{_IPV6_GROUP}$"
-_TEMPORARY_PREFIX = "~2"
+TEMPORARY_PREFIX = "~2"
 
 IS_HUMAN = pl.col("kind") != EditorKind.BOT
 
@@ -36,10 +36,10 @@ def mark_editors(edits: pl.DataFrame) -> pl.DataFrame:
     user = pl.col("user")
     described = names.select(
         "name",
-        editor=_identities(names["user"]).hash(4),
+        editor=identities(names["user"]).hash(4),
         kind=pl.when(user.is_null())
         .then(EditorKind.HIDDEN)
-        .when(user.str.starts_with(_TEMPORARY_PREFIX))
+        .when(user.str.starts_with(TEMPORARY_PREFIX))
         .then(EditorKind.TEMPORARY)
         .when(user.str.contains(f"{_IPV4}|{_IPV6}"))
         .then(EditorKind.ADDRESS)
@@ -54,7 +54,7 @@ def mark_editors(edits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _identities(names: pl.Series) -> pl.Series:
+def identities(names: pl.Series) -> pl.Series:
     """Each name, with IPv6 addresses cut to their /64: one connection changes its lower half at will."""
     positions = names.str.contains(_IPV6).arg_true()
     if positions.is_empty():

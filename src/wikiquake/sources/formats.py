@@ -14,6 +14,7 @@ from wikiquake.sources.json_edits import read_json
 from wikiquake.sources.json_values import is_json
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import Problems
+from wikiquake.sources.store_log import is_store, read_store
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Format:
 
 
 FORMATS = (
+    Format("store", (), is_store, read_store),
     Format("parquet", (".parquet", ".pq"), is_parquet, read_parquet),
     Format("json", (".json", ".jsonl", ".ndjson", ".sse"), is_json, read_json),
     Format("mediawiki_history", (".tsv",), is_history, read_history),

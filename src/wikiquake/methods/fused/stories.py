@@ -1,14 +1,14 @@
 """The sequential half of `fused`: found, grow, merge, retract and end stories, one edit at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from wikiquake.events import Development, Event, event_id, moment
 from wikiquake.methods.fused.baseline import DAY, Baselines
 from wikiquake.methods.fused.context import CROWD, HOUR, WINDOW
 from wikiquake.methods.fused.model import Logistic
 from wikiquake.methods.fused.pages import FollowedPage, Sighting, Tie
-from wikiquake.methods.fused.story import METHOD, Story, describe, quoted
+from wikiquake.methods.fused.story import METHOD, Story, describe, development_without_sections, quoted
 from wikiquake.methods.fused.ties import Ties
 from wikiquake.signals.words import section
 from wikiquake.wikis import diff_url
@@ -44,7 +44,8 @@ class Stories:
         self._story_of: dict[FollowedPage, Story] = {}
         self._running: dict[str, Story] = {}
         self._changed: dict[str, Story] = {}
-        self._closed: list[Event] = []
+        # Each story as it was at a turn that someone may be told of, so that alerts do not depend on chunks.
+        self._turns: list[Event] = []
         self._followed = 0
         self._hour = -math.inf
         self._day = -math.inf
@@ -65,6 +66,7 @@ class Stories:
             return
 
         story = self._story_of.get(page)
+        stage = story and story.stage
         confident = edit.warm and self._weigh(page, edit)
         if tied or (confident and story is None):
             story = self._place(page, confident)
@@ -77,6 +79,8 @@ class Stories:
                 self._consider_breaking(story, edit)
             if edit.revert or story.status == "retracted":
                 self._consider_retraction(story, edit)
+            if story.stage != stage:
+                self._turns.append(describe(story, self._input_start))
 
     def pass_time(self, now: int) -> None:
         """Let go of what has gone quiet. This happens on the hour, so that chunks make no difference."""
@@ -97,9 +101,20 @@ class Stories:
             self._drop(page)
 
     def changes(self) -> list[Event]:
-        events = self._closed + [describe(story, self._input_start) for story in self._changed.values()]
-        self._closed, self._changed = [], {}
+        events = self._turns + [describe(story, self._input_start) for story in self._changed.values()]
+        self._turns, self._changed = [], {}
         return events
+
+    def erase(self, wiki: str, titles: Collection[str], comments: Sequence[str]) -> bool:
+        """Forget what came from comments that the wiki has suppressed. Returns whether their page is followed."""
+        sections = {name for comment in comments if (name := section(comment))}
+        pages = [page for page in self.pages.values() if page.latest.wiki == wiki and page.latest.title in titles]
+        for page in pages:
+            page.latest = page.latest._replace(comment=None, links=None)
+            page.sections = {name: count for name, count in page.sections.items() if name not in sections}
+            if story := self._story_of.get(page):
+                story.developments = [development_without_sections(item, sections) for item in story.developments]
+        return bool(pages)
 
     def _follow(self, window: Sequence[Sighting]) -> FollowedPage:
         edit = window[-1]
@@ -218,7 +233,7 @@ class Stories:
         """Describe a story now, because after a merge its pages go on changing."""
         del self._running[story.id]
         self._changed.pop(story.id, None)
-        self._closed.append(describe(story, self._input_start))
+        self._turns.append(describe(story, self._input_start))
 
     def _drop(self, page: FollowedPage) -> None:
         del self.pages[page.latest.page]

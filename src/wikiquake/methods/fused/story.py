@@ -1,7 +1,10 @@
 """One reported story, and the event that describes it."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from wikiquake.events import Development, Edge, Event, Flag, Level, Page, Status, moment
 from wikiquake.methods.fused.pages import FollowedPage, Tie
@@ -33,6 +36,10 @@ class Story:
     level: Level = "notable"
     status: Status = "active"
     merged_into: str | None = None
+
+    @property
+    def stage(self) -> tuple[str, Level, Status, int]:
+        return self.id, self.level, self.status, len(self.developments)
 
 
 def describe(story: Story, input_start: int) -> Event:
@@ -107,6 +114,21 @@ def _evidence(pages: list[FollowedPage], seconds: int) -> tuple[str, ...]:
     if sections := [quoted(name) for name, count in busiest if count > 1]:
         lines.append(f"Most edited: {', '.join(sections)}")
     return tuple(lines)
+
+
+def event_without_sections(event: Event, sections: Collection[str]) -> Event:
+    """Section names are the only words of a comment that an event repeats."""
+    return replace(
+        event,
+        evidence=tuple(line for line in event.evidence if not any(quoted(name) in line for name in sections)),
+        developments=tuple(development_without_sections(development, sections) for development in event.developments),
+    )
+
+
+def development_without_sections(development: Development, sections: Collection[str]) -> Development:
+    for name in sections:
+        development = replace(development, summary=development.summary.removesuffix(f", at {quoted(name)}"))
+    return development
 
 
 def quoted(section: str) -> str:

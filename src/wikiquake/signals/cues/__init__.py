@@ -7,9 +7,9 @@ import re
 import tomllib
 from functools import cache
 from importlib.resources import files
-from typing import Any, get_args
+from typing import Any
 
-from wikiquake.events import Category
+from wikiquake.events import CATEGORIES, Category
 
 # MediaWiki's undo and rollback summaries link to the undone editor's contributions and talk page in every
 # language, as in "[[Special:Contributions/A|A]] ([[User talk:A|talk]])".
@@ -61,7 +61,7 @@ def phrase_pattern(key: str) -> str:
 
 @cache
 def category_words() -> dict[str, Category]:
-    return {word: category for category in get_args(Category) for word in _phrases(category)}
+    return {word: category for category in CATEGORIES for word in _phrases(category)}
 
 
 @cache

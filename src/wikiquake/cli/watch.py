@@ -1,0 +1,149 @@
+"""`wikiquake watch`."""
+
+import signal
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from wikiquake.cli.config import ConfigOption
+from wikiquake.cli.options import CategoryOption, ContactOption, categories
+from wikiquake.cli.reporting import say
+from wikiquake.errors import InputError
+
+if TYPE_CHECKING:
+    from wikiquake.live.store import Store
+
+Texts = list[str] | None
+_BRIEFED = 10
+
+
+def watch(
+    wiki: Annotated[Texts, Option(metavar="NAME", help="Repeatable, or `all`. Default: enwiki.")] = None,
+    store: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: wikiquake.db; for a replay, none is kept.")
+    ] = None,
+    method: Annotated[Texts, Option(metavar="M", help="fused (the default), spike or coedit; repeatable.")] = None,
+    parameter: Annotated[
+        Texts, Option("--set", metavar="NAME=VALUE", help="A method's parameter, as in `detect`.")
+    ] = None,
+    stream: Annotated[
+        Literal["page_change", "recentchange"], Option(help="Wikimedia's stream of edits.")
+    ] = "page_change",
+    stream_url: Annotated[str | None, Option(metavar="URL", help="Another EventStreams address.")] = None,
+    api_url: Annotated[str | None, Option(metavar="URL", help="Follow any MediaWiki through its api.php.")] = None,
+    contact: ContactOption = None,
+    rewind: Annotated[str, Option(metavar="DURATION", help="How far back a first start begins.")] = "6h",
+    keep: Annotated[str, Option(metavar="DURATION", help="How long edits are stored. Events stay.")] = "7d",
+    replay: Annotated[str | None, Option(metavar="FILE", help="Play any input of `detect`, offline, and exit.")] = None,
+    speed: Annotated[
+        float | None, Option(metavar="N", help="Replay N times as fast as life. Default: flat out.")
+    ] = None,
+    format: Annotated[Literal["table", "jsonl", "none"], Option(help="Of the alerts on stdout.")] = "table",
+    alerts: Annotated[Path | None, Option(metavar="FILE", help="Also append alerts to this JSON Lines file.")] = None,
+    webhook: Annotated[
+        Texts, Option(metavar="URL", help="Also post them: Slack, Discord or plain JSON; repeatable.")
+    ] = None,
+    level: Annotated[Literal["breaking", "notable"], Option(help="Alert from this level.")] = "breaking",
+    alert_wiki: Annotated[Texts, Option(metavar="NAME", help="Alert only on stories with a page there.")] = None,
+    category: CategoryOption = None,
+    watchlist: Annotated[
+        Path | None, Option(metavar="FILE", help="Alert only on these pages, one title a line.")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Follow Wikipedia live, keep what happens in a store, and send alerts."""
+    from wikiquake.live.running import watch
+    from wikiquake.live.settings import WatchSettings
+    from wikiquake.period import parse_duration
+
+    _check_distinct(
+        {"--store": store, "--alerts": alerts, "--replay": Path(replay) if replay else None, "--watchlist": watchlist}
+    )
+    settings = WatchSettings(
+        store=store,
+        wiki=wiki or (),
+        method=method or ("fused",),
+        parameters=dict(map(_parameter, parameter or ())),
+        stream=stream,
+        stream_url=stream_url,
+        api_url=api_url,
+        contact=contact,
+        rewind=parse_duration(rewind),
+        keep=parse_duration(keep),
+        replay=replay,
+        speed=speed,
+        format=format,
+        alerts=alerts,
+        webhook=webhook or (),
+        level=level,
+        alert_wiki=alert_wiki or (),
+        category=categories(category),
+        title=_titles(watchlist) if watchlist else (),
+    )
+    watch(
+        settings,
+        stop=stop_on_signals(),
+        say=say,
+        on_caught_up=_brief if format == "table" else _summarise,
+        on_end=_summarise,
+    )
+
+
+def stop_on_signals() -> threading.Event:
+    """Ctrl-C or a service manager ends the work after its current commit. A second signal ends it at once."""
+    stop = threading.Event()
+
+    def handle(number: int, frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop
+
+
+def _brief(store: "Store") -> None:
+    from wikiquake.live.briefing import briefing
+    from wikiquake.outputs import write_events
+
+    say("caught up; the biggest stories so far follow, and alerts from now on")
+    write_events(briefing(store, top=_BRIEFED), None)
+
+
+def _summarise(store: "Store") -> None:
+    from wikiquake.live.health import read_status
+    from wikiquake.phrases import counted
+
+    events = store.sql.execute("SELECT count(*) FROM events WHERE status != 'merged'").fetchone()[0]
+    say(f"{counted(events, 'event')}; {read_status(store).lines()[0]}")
+
+
+def _parameter(pair: str) -> tuple[str, Any]:
+    import json
+
+    name, equals, value = pair.partition("=")
+    if not equals:
+        raise InputError(f"--set {pair} needs a value, as in --set min-confidence=0.9.")
+    try:
+        return name.replace("-", "_"), json.loads(value.lower())
+    except ValueError:
+        return name.replace("-", "_"), value
+
+
+def _titles(path: Path) -> list[str]:
+    try:
+        titles = [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path}: {error}. Give a UTF-8 file with one title a line.") from error
+    if not titles:
+        raise InputError(f"{path}: the watchlist is empty, so nothing would be told. Write one title a line.")
+    return titles
+
+
+def _check_distinct(paths: dict[str, Path | None]) -> None:
+    seen: dict[Path, str] = {}
+    for option, path in paths.items():
+        if path and (other := seen.setdefault(path.resolve(), option)) != option:
+            raise InputError(f"{path}: this is both {other} and {option}. Give each its own file.")

@@ -1,0 +1,1 @@
+"""The watch loop and its store."""

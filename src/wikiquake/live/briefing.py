@@ -1,0 +1,40 @@
+"""What a store has found, for someone who was not watching."""
+
+from datetime import datetime, timedelta
+
+from wikiquake.detection import Detection, InputSummary, Manifest
+from wikiquake.events import Category, moment
+from wikiquake.live.event_table import select_events, with_quotes
+from wikiquake.live.store import Store
+from wikiquake.version import __version__
+
+
+def briefing(
+    store: Store,
+    since: datetime | timedelta | None = None,
+    top: int | None = None,
+    categories: tuple[Category, ...] = (),
+    include_merged: bool = False,
+) -> Detection:
+    """The events with an edit `since` a time, or since that long before the store's latest edit; biggest first."""
+    closed = store.get("closed") or 0
+    first = closed - since.total_seconds() if isinstance(since, timedelta) else since.timestamp() if since else None
+    conditions: dict[str, tuple[object, ...]] = {"1" if include_merged else "status != 'merged'": ()}
+    if first is not None:
+        conditions["end >= ?"] = (first,)
+    if categories:
+        conditions[f"category IN ({', '.join('?' * len(categories))})"] = categories
+    values = [value for several in conditions.values() for value in several]
+    events = select_events(
+        store, f"{' AND '.join(conditions)} ORDER BY score DESC, detected_at, id LIMIT ?", [*values, top or -1]
+    )
+    methods = store.get("methods", {})
+    manifest = Manifest(
+        version=__version__,
+        method=", ".join(methods),
+        parameters=methods,
+        start=None if first is None else moment(max(int(first), 0)),
+        simulated=store.get("simulated", False),
+        inputs=(InputSummary(name=str(store.path), format="store", edits=store.get("counts", {}).get("edits", 0)),),
+    )
+    return Detection(with_quotes(store, events), manifest)

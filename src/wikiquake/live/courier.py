@@ -1,0 +1,107 @@
+"""Background threads that complete the queued alerts with a quote, and deliver them until they arrive."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from wikiquake.alerts import Alert, Quote
+from wikiquake.live.event_table import save_quote
+from wikiquake.live.health import Problems
+from wikiquake.live.store import Store
+from wikiquake.outputs.alerts import DeliveryError, Sink, TerminalSink
+
+Revisions = Sequence[tuple[int, int | None]]
+FindQuote = Callable[[str, str, Revisions], Quote | None]
+"""A sentence from some revisions of a wiki's page. Raises OSError when the wiki cannot be asked."""
+
+_POLL_SECONDS = 0.1
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.5, 300.0
+_QUOTED_REVISIONS = 4
+_QUOTED_SECONDS = {"story": 12 * 3600, "update": 2 * 3600}
+_decode = msgspec.json.Decoder(Alert).decode
+
+
+def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event) -> None:
+    """Send one destination its alerts in order. A crash after sending repeats the alert, under the same key."""
+    pause = _FIRST_RETRY_SECONDS
+    while not stop.is_set():
+        row = store.sql.execute(
+            """SELECT seq, ready_at, body FROM deliveries JOIN alerts ON seq = alert
+            WHERE destination = ? ORDER BY alert LIMIT 1""",
+            (sink.id,),
+        ).fetchone()
+        if row is None or row[1] > time.time():
+            stop.wait(_POLL_SECONDS)
+            continue
+        try:
+            sink.send(_decode(row[2]))
+            problems.report(sink.name, None)
+        except DeliveryError as error:
+            if isinstance(error.__cause__, BrokenPipeError) and isinstance(sink, TerminalSink):
+                raise error.__cause__ from None
+            problems.report(sink.name, f"{error} {'That alert is given up.' if error.permanent else 'Retrying.'}")
+            if not error.permanent:
+                stop.wait(max(pause, error.retry_after or 0))
+                pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+                continue
+        pause = _FIRST_RETRY_SECONDS
+        with store.transaction():
+            store.sql.execute("DELETE FROM deliveries WHERE destination = ? AND alert = ?", (sink.id, row[0]))
+            store.sql.execute("DELETE FROM alerts WHERE seq = ? AND seq NOT IN (SELECT alert FROM deliveries)", row[:1])
+
+
+def undelivered(store: Store, sinks: Sequence[Sink]) -> int:
+    query = "SELECT count(*) FROM deliveries WHERE destination = ?"
+    return sum(store.sql.execute(query, (sink.id,)).fetchone()[0] for sink in sinks)
+
+
+def add_quotes(store: Store, find_quote: FindQuote, problems: Problems, stop: threading.Event) -> None:
+    """An alert whose wait has run out goes without a quote, and is not changed afterwards."""
+    while not stop.is_set():
+        row = store.sql.execute(
+            "SELECT seq, body FROM alerts WHERE ready_at > ? ORDER BY seq", (time.time(),)
+        ).fetchone()
+        if row is None:
+            stop.wait(_POLL_SECONDS)
+            continue
+        alert, quote = _decode(row[1]), None
+        try:
+            quote = _quote_for(alert, store, find_quote)
+            problems.report("quotes", None)
+        except OSError as error:
+            problems.report("quotes", f"{error} Alerts go without them.")
+        with store.transaction():
+            # The wiki may have hidden the revision while it was being fetched.
+            if (
+                quote
+                and store.sql.execute(
+                    "SELECT 1 FROM erased WHERE wiki = ? AND rev_id = ?", (quote.wiki, quote.rev_id)
+                ).fetchone()
+            ):
+                quote = None
+            if quote:
+                save_quote(store, alert.event.id, int(alert.at.timestamp()), quote)
+            waiting = store.sql.execute(
+                "SELECT body FROM alerts WHERE seq = ? AND ready_at > ?", (row[0], time.time())
+            ).fetchone()
+            if waiting:
+                body = msgspec.json.encode(msgspec.structs.replace(_decode(waiting[0]), quote=quote))
+                store.sql.execute("UPDATE alerts SET body = ?, ready_at = 0 WHERE seq = ?", (body, row[0]))
+
+
+def _quote_for(alert: Alert, store: Store, find_quote: FindQuote) -> Quote | None:
+    """From the largest recent additions to the page that the alert is about."""
+    named = [page for page in alert.event.pages if alert.development and page.title in alert.development.summary]
+    page = max(named, key=lambda page: len(page.title), default=alert.event.pages[0])
+    since = alert.at.timestamp() - _QUOTED_SECONDS[alert.kind]
+    revisions = store.sql.execute(
+        """SELECT rev_id, parent_id FROM edits
+        WHERE title = ? AND wiki = ? AND namespace = 0 AND timestamp >= ? * 1000000 AND rev_id IS NOT NULL
+            AND bot IS NOT 1 AND coalesce(delta, 1) > 0 AND coalesce(comment, '') NOT LIKE 'Reverted%'
+            AND rev_id NOT IN (SELECT rev_id FROM quotes WHERE quotes.wiki = edits.wiki AND event = ?)
+        ORDER BY delta DESC LIMIT ?""",
+        (page.title, page.wiki, since, alert.event.id, _QUOTED_REVISIONS),
+    ).fetchall()
+    return find_quote(page.wiki, page.title, revisions) if revisions else None

@@ -1,0 +1,107 @@
+"""From a feed's batch to the store's log: each edit once, without names, stamped with when it became known."""
+
+import hashlib
+import time
+from collections import Counter, deque
+from typing import Any
+
+import polars as pl
+
+from wikiquake.edits import ARTICLE_NAMESPACE, KNOWN_AT
+from wikiquake.live.anonymity import anonymised
+from wikiquake.live.fates import Fates
+from wikiquake.live.links import PendingLinks
+from wikiquake.live.lookups import Lookups
+from wikiquake.live.store import Store
+from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, PageNews
+from wikiquake.sources.store_log import LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
+
+_MICROSECONDS = 1_000_000
+# An edit this far ahead of both the stream and this machine would make every later one late.
+_MAX_LEAP_SECONDS = 24 * 3600
+_INSERT = f"INSERT OR IGNORE INTO edits (identity, {', '.join(LOG_COLUMNS)}) VALUES (?{', ?' * len(LOG_COLUMNS)})"
+_TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _PAGE_ID, _ITEM, _LINKS, _KNOWN_AT = map(
+    LOG_COLUMNS.index, ("timestamp", "wiki", "namespace", "title", "new", "page_id", "item", "links", "known_at")
+)
+
+
+class Intake:
+    def __init__(self, store: Store, fates: Fates, lookups: Lookups, *, trusted: bool) -> None:
+        """A `trusted` feed is a file, whose times may leap."""
+        self._store, self._fates, self._lookups, self._trusted = store, fates, lookups, trusted
+        self._secret = bytes.fromhex(store.get("secret"))
+        self.links = PendingLinks(store)
+        self.counts: Counter[str] = Counter(store.get("counts", {}))
+        latest = store.sql.execute("SELECT known_at FROM edits ORDER BY seq DESC").fetchone()
+        self._latest: int | None = latest and latest[0]
+
+    def take(self, batch: Batch, closed: int | None) -> pl.DataFrame:
+        """Log the batch's new edits, and return them as logged. Detection has finished with the second `closed`."""
+        self.counts["malformed"] += batch.malformed
+        news, logged = deque(batch.news), []
+        # Copies of what has been pruned could not be told from new edits.
+        forgotten = self._store.get("pruned_before")
+        for number, (identity, row) in enumerate(self._rows(batch.edits)):
+            while news and news[0].after <= number:
+                self._hear(news.popleft())
+            if forgotten is not None and row[_TIMESTAMP] < forgotten * _MICROSECONDS:
+                self.counts["too_old"] += 1
+            elif self._leaps(row[_KNOWN_AT]):
+                self.counts["malformed"] += 1
+            elif self._log(identity, row, closed):
+                logged.append(tuple(row))
+        while news:
+            self._hear(news.popleft())
+        self.counts["edits"] += len(logged)
+        self._store.set(counts=self.counts)
+        return from_log(logged)
+
+    def _rows(self, edits: pl.DataFrame) -> list[tuple[int, list[Any]]]:
+        if edits.is_empty():
+            return []
+        edits = edits.with_columns(known_at=KNOWN_AT)
+        identities = edits["rev_id"].to_list()
+        if None in identities:
+            rows = to_log(edits).drop("known_at").iter_rows()
+            identities = [
+                self._fingerprint(row) if id_ is None else id_ for id_, row in zip(identities, rows, strict=True)
+            ]
+        return list(zip(identities, map(list, to_log(anonymised(edits, self._secret)).iter_rows()), strict=True))
+
+    def _fingerprint(self, row: tuple[object, ...]) -> int:
+        """Negative, so that it is no revision's id."""
+        digest = hashlib.blake2b(ascii(row).encode(), key=self._secret, digest_size=8).digest()
+        return -1 - (int.from_bytes(digest) >> 1)
+
+    def _leaps(self, known_at: int) -> bool:
+        if self._trusted or self._latest is None or known_at <= self._latest + _MAX_LEAP_SECONDS * _MICROSECONDS:
+            return False
+        return known_at > (time.time() + _MAX_LEAP_SECONDS) * _MICROSECONDS
+
+    def _log(self, identity: int, row: list[Any], closed: int | None) -> bool:
+        known_at = row[_KNOWN_AT] if self._latest is None else max(row[_KNOWN_AT], self._latest)
+        if closed is not None and known_at <= closed * _MICROSECONDS:
+            known_at = (closed + 1) * _MICROSECONDS
+        row[_KNOWN_AT] = known_at
+        wiki, is_article = row[_WIKI], row[_NAMESPACE] == ARTICLE_NAMESPACE
+        if is_article:
+            row[_ITEM] = row[_ITEM] or self._lookups.item(wiki, row[_TITLE])
+            if row[_PAGE_ID] is None and not row[_NEW]:
+                row[_TITLE] = self._fates.first_title(wiki, row[_TITLE])
+        cursor = self._store.sql.execute(_INSERT, (identity, *row))
+        if not cursor.rowcount:
+            self.counts["copies"] += 1
+            return False
+        self._latest = known_at
+        if is_article and row[_NEW]:
+            self._fates.clear(wiki, row[_TITLE])
+        if is_article and (wiki, row[_TITLE]) in self.links.pages and (links := self.links.take(wiki, row[_TITLE])):
+            row[_LINKS] = LIST_SEPARATOR.join(self._lookups.resolved(wiki, link) for link in links)
+            self._store.sql.execute("UPDATE edits SET links = ? WHERE seq = ?", (row[_LINKS], cursor.lastrowid))
+        return True
+
+    def _hear(self, news: PageNews) -> None:
+        if isinstance(news, LinksAdded):
+            self.links.add(news, self._fates.first_title(news.wiki, news.title))
+        elif isinstance(news, Move | Deletion):
+            self._fates.note(news, (self._latest or 0) // _MICROSECONDS)

@@ -1,0 +1,92 @@
+"""Items, redirects and types of candidate pages: asked in the background, cached, and used once they arrive."""
+
+import queue
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+import msgspec
+
+from wikiquake.events import Category
+from wikiquake.live.health import Problems
+from wikiquake.live.store import Store
+from wikiquake.sources.page_facts import PageFacts
+
+LookUp = Callable[[str, Sequence[str]], list[PageFacts]]
+"""Answers for some titles of a wiki. Raises OSError when it cannot."""
+
+_PageName = tuple[str, str]
+_KEPT_SECONDS = 3 * 24 * 3600
+# A new page soon gets its item.
+_KEPT_WITHOUT_ITEM_SECONDS = 3600
+_RETRY_SECONDS = 60
+
+
+class Lookups:
+    def __init__(self, store: Store) -> None:
+        self._sql = store.sql
+        self._questions: queue.SimpleQueue[_PageName] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[tuple[str, PageFacts]] = queue.SimpleQueue()
+        self._waiting: set[_PageName] = set()
+        self._load()
+
+    def _load(self) -> None:
+        self._facts: dict[_PageName, tuple[int, PageFacts]] = {}
+        self._targets: dict[_PageName, str] = {}
+        self.categories: dict[_PageName, Category] = {}
+        for wiki, at, body in self._sql.execute("SELECT wiki, at, body FROM lookups"):
+            self._learn(wiki, at, msgspec.json.decode(body, type=PageFacts))
+
+    def _learn(self, wiki: str, at: int, facts: PageFacts) -> None:
+        self._facts[wiki, facts.title] = at, facts
+        self._targets.update({(wiki, redirect): facts.title for redirect in facts.redirects})
+        if facts.category:
+            self.categories[wiki, facts.title] = facts.category
+
+    def item(self, wiki: str, title: str) -> str | None:
+        known = self._facts.get((wiki, title))
+        return known and known[1].item
+
+    def resolved(self, wiki: str, link: str) -> str:
+        return self._targets.get((wiki, link), link)
+
+    def ask(self, pages: Iterable[_PageName]) -> None:
+        now = time.time()
+        for page in pages:
+            known = self._facts.get(page)
+            is_fresh = known and (known[1].item or now - known[0] < _KEPT_WITHOUT_ITEM_SECONDS)
+            if not is_fresh and page not in self._waiting:
+                self._waiting.add(page)
+                self._questions.put(page)
+
+    def collect(self) -> None:
+        """Take in the answers that have come, without waiting for any."""
+        while not self._answers.empty():
+            (wiki, facts), now = self._answers.get(), int(time.time())
+            self._waiting.discard((wiki, facts.title))
+            self._learn(wiki, now, facts)
+            row = wiki, facts.title, now, msgspec.json.encode(facts)
+            self._sql.execute("INSERT OR REPLACE INTO lookups VALUES (?, ?, ?, ?)", row)
+
+    def prune(self) -> None:
+        if self._sql.execute("DELETE FROM lookups WHERE at < ?", (time.time() - _KEPT_SECONDS,)).rowcount:
+            self._load()
+
+    def serve(self, look_up: LookUp, pause: float, problems: Problems, stop: threading.Event) -> None:
+        """The background thread. It pauses so that questions gather into few requests."""
+        while not stop.wait(pause):
+            titles: dict[str, list[str]] = defaultdict(list)
+            while not self._questions.empty():
+                wiki, title = self._questions.get()
+                titles[wiki].append(title)
+            for wiki, asked in titles.items():
+                try:
+                    for facts in look_up(wiki, asked):
+                        self._answers.put((wiki, facts))
+                    problems.report("lookups", None)
+                except OSError as error:
+                    problems.report("lookups", f"{error} Detection goes on without them.")
+                    # They are asked again if they are still candidates, so an outage piles nothing up.
+                    self._waiting.difference_update((wiki, title) for title in asked)
+                    stop.wait(_RETRY_SECONDS)

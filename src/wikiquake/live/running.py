@@ -1,0 +1,184 @@
+"""`watch`: the loop and its background threads, kept going through failures of the store."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from wikiquake.errors import InputError
+from wikiquake.live import courier
+from wikiquake.live.health import Problems, write_status
+from wikiquake.live.outbox import Outbox
+from wikiquake.live.settings import WatchSettings
+from wikiquake.live.store import Store, sole_writer
+from wikiquake.live.watcher import Plan, Watcher
+from wikiquake.live.wiring import Wikis, open_replay, open_sinks
+from wikiquake.outputs.alerts import Sink
+from wikiquake.phrases import counted
+
+DEFAULT_STORE = Path("wikiquake.db")
+_LIVE = "the live wikis"
+# Two requests at Wikimedia's anonymous rate, with a lookup between them.
+_QUOTE_WAIT_SECONDS = 20
+_LOOKUP_PAUSE_SECONDS = {True: 60, False: 2}
+_STORE_RETRY_SECONDS = 5
+_CAUGHT_UP_SECONDS = 90
+# How long an ending watch waits for an alert to go through. The rest stay in the store.
+_PATIENCE_SECONDS = {"stopped": 2, "replayed": 30}
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+def watch(
+    settings: WatchSettings,
+    *,
+    stop: threading.Event | None = None,
+    say: Callable[[str], None] = _ignore,
+    on_open: Callable[[Path], None] = _ignore,
+    on_caught_up: Callable[[Store], None] = _ignore,
+    on_end: Callable[[Store], None] = _ignore,
+) -> None:
+    """Follow the wikis until `stop` is set or a replay ends. `say` is told of every problem and recovery."""
+    with ExitStack() as resources:
+        run = _Run(settings, resources, stop or threading.Event(), Problems(say), on_caught_up)
+        path = settings.store or DEFAULT_STORE
+        if settings.replay is not None and settings.store is None:
+            path = Path(resources.enter_context(TemporaryDirectory()), DEFAULT_STORE)
+        resources.enter_context(sole_writer(path))
+        while True:
+            try:
+                with closing(Store(path, write=True)) as store:
+                    run.begin(store)
+                    on_open(path)
+                    on_open = _ignore
+                    run.follow(store)
+                    on_end(store)
+                    return run.end(store)
+            except sqlite3.DatabaseError as error:
+                if settings.replay is not None or not isinstance(error, sqlite3.OperationalError):
+                    raise OSError(f"{path}: {error}. All that was committed is kept.") from error
+                run.problems.report("store", f"{path}: {error}. Nothing is lost; retrying from the last commit.")
+                if run.stop.wait(_STORE_RETRY_SECONDS):
+                    raise OSError(f"{path}: {error}") from error
+
+
+class _Run:
+    def __init__(
+        self,
+        settings: WatchSettings,
+        resources: ExitStack,
+        stop: threading.Event,
+        problems: Problems,
+        on_caught_up: Callable[[Store], None],
+    ) -> None:
+        self.stop, self.problems = stop, problems
+        self._settings, self._on_caught_up = settings, on_caught_up
+        self._methods = settings.methods()
+        self._replay, self._source = None, _LIVE
+        if settings.replay is not None:
+            self._replay, self._source, malformed = open_replay(settings)
+            if malformed:
+                problems.say(f"warning: {self._replay.name}: skipped {counted(malformed, 'malformed row')}")
+        self._wikis = Wikis(settings, resources)
+        self._sinks: Sequence[Sink] = open_sinks(settings, resources)
+
+    def begin(self, store: Store) -> None:
+        if store.get("source", self._source) != self._source:
+            raise InputError(
+                f"{store.path}: this store is of {store.get('source')}, not of {self._source}. Give another --store."
+            )
+        with store.transaction():
+            if self._replay is None and store.get("backlog") is None:
+                now = int(time.time())
+                store.set(backlog=[now - int(self._settings.rewind.total_seconds()), now])
+            methods = {name: asdict(method) for name, method in self._methods.items()}
+            store.set(source=self._source, replay=self._replay is not None, methods=methods)
+
+    def follow(self, store: Store) -> None:
+        settings, wikis = self._settings, self._wikis
+        plan = Plan(
+            methods=list(self._methods.values()),
+            keep_seconds=int(settings.keep.total_seconds()),
+            is_replay=self._replay is not None,
+            asks=wikis.can_ask,
+            with_addresses=wikis.with_addresses,
+        )
+        destinations = [sink.id for sink in self._sinks]
+        outbox = Outbox(store, settings.alert_filter(), destinations, _QUOTE_WAIT_SECONDS * wikis.can_ask)
+        watcher = Watcher(store, plan, outbox, self.problems)
+        since, started = store.get("backlog") or (0, 0)
+        feed = self._replay or wikis.feed(since)
+        catching_up = since < started and (store.get("closed") or 0) < started - _CAUGHT_UP_SECONDS
+        if self._replay is None:
+            wanted = ", ".join(settings.wikis) or "every wiki"
+            self.problems.say(
+                f"watching {wanted} at {feed.name}, into {store.path}{'; catching up first' * catching_up}"
+            )
+
+        def after_batch(closed: int | None) -> None:
+            nonlocal catching_up
+            if catching_up and (closed or 0) >= started - _CAUGHT_UP_SECONDS:
+                catching_up = False
+                self._on_caught_up(store)
+
+        done = threading.Event()
+        jobs = [partial(courier.deliver, sink=sink) for sink in self._sinks]
+        if wikis.can_ask:
+            jobs.append(partial(courier.add_quotes, find_quote=wikis.find_quote))
+            serving = wikis.look_up, _LOOKUP_PAUSE_SECONDS[wikis.is_wikimedia], self.problems, done
+            threading.Thread(target=watcher.lookups.serve, args=serving, daemon=True).start()
+        threads = [threading.Thread(target=self._keep_at, args=(job, store.path, done), daemon=True) for job in jobs]
+        try:
+            for thread in threads:
+                thread.start()
+            watcher.run(feed, self.stop, after_batch)
+            self._await_deliveries(store)
+        finally:
+            done.set()
+            for thread in threads:
+                thread.join(_PATIENCE_SECONDS["stopped"])
+            with suppress(sqlite3.Error):
+                write_status(store, self.problems, running=False)
+
+    def end(self, store: Store) -> None:
+        if left := courier.undelivered(store, self._sinks):
+            fate = (
+                "they stay in the store"
+                if self._replay is None or self._settings.store
+                else "give --store to keep them"
+            )
+            message = f"{counted(left, 'alert')} not delivered; {fate} for the next start"
+            if not self.stop.is_set():
+                raise OSError(message)
+            self.problems.say(message)
+
+    def _keep_at(self, job: Callable[..., None], path: Path, done: threading.Event) -> None:
+        """A background job has its own connection, and nothing that goes wrong in it ends it silently."""
+        while not done.is_set():
+            try:
+                with closing(Store(path, write=True)) as store:
+                    job(store, problems=self.problems, stop=done)
+            except BrokenPipeError:
+                self.stop.set()  # Whoever read the alerts has gone.
+                return
+            except Exception as error:
+                self.problems.report("alerts", f"{type(error).__name__}: {error}. Retrying.")
+                done.wait(_STORE_RETRY_SECONDS)
+                self.problems.report("alerts", None)
+
+    def _await_deliveries(self, store: Store) -> None:
+        """For as long as they make headway."""
+        left, moved_at = None, time.monotonic()
+        while still := courier.undelivered(store, self._sinks):
+            if still != left and not self.stop.is_set():
+                left, moved_at = still, time.monotonic()
+            if time.monotonic() - moved_at > _PATIENCE_SECONDS["stopped" if self.stop.is_set() else "replayed"]:
+                return
+            time.sleep(0.02)

@@ -1,0 +1,52 @@
+-- The store of `wikiquake watch`, format 1. Times are seconds since 1970, but in `edits`, microseconds.
+
+-- The source, its position, the clock, the status and the secret behind editors' keys, as JSON.
+CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+-- The edit table, in the order consumed. `identity` is the revision id, or a hash of the row where there is none.
+CREATE TABLE edits (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, identity INTEGER NOT NULL,
+    timestamp INTEGER NOT NULL, wiki TEXT NOT NULL, namespace INTEGER NOT NULL, title TEXT NOT NULL, user TEXT,
+    bot INTEGER, minor INTEGER, new INTEGER, delta INTEGER, size INTEGER, comment TEXT, tags TEXT,
+    page_id INTEGER, rev_id INTEGER, parent_id INTEGER, sha1 TEXT, item TEXT, links TEXT, known_at INTEGER NOT NULL,
+    UNIQUE (identity, wiki)
+);
+CREATE INDEX edits_by_article ON edits (title, wiki) WHERE namespace = 0;
+
+-- `change` rises with every write, so that a reader can ask what is new. `body` is the event as JSON.
+CREATE TABLE events (
+    id TEXT PRIMARY KEY, change INTEGER NOT NULL UNIQUE, method TEXT NOT NULL, status TEXT NOT NULL,
+    level TEXT NOT NULL, category TEXT, score REAL NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
+    detected_at INTEGER NOT NULL, body BLOB NOT NULL
+);
+CREATE INDEX events_by_end ON events (end);
+CREATE TABLE event_pages (
+    title TEXT, wiki TEXT, event TEXT, PRIMARY KEY (title, wiki, event)
+) WITHOUT ROWID;
+
+-- What an alert quoted for an event, at the alert's time.
+CREATE TABLE quotes (event TEXT, at INTEGER, wiki TEXT, title TEXT, rev_id INTEGER, body BLOB, PRIMARY KEY (event, at));
+
+-- Revisions that the wiki has hidden, and that must not be quoted.
+CREATE TABLE erased (wiki TEXT, rev_id INTEGER, PRIMARY KEY (wiki, rev_id)) WITHOUT ROWID;
+
+-- The stories that have been told, and how far. A `silent` one belongs to the first start's backlog.
+CREATE TABLE threads (
+    event TEXT PRIMARY KEY, thread TEXT NOT NULL, told_until INTEGER NOT NULL, turns INTEGER NOT NULL,
+    silent INTEGER NOT NULL
+) WITHOUT ROWID;
+-- Alerts that some destination still awaits. One waits for its quote until the wall-clock time `ready_at`.
+CREATE TABLE alerts (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, ready_at REAL NOT NULL, body BLOB NOT NULL);
+-- `destination` is a hash, never an address.
+CREATE TABLE deliveries (destination TEXT, alert INTEGER, PRIMARY KEY (destination, alert)) WITHOUT ROWID;
+
+-- Links that wait for their page's next edit.
+CREATE TABLE pending_links (wiki TEXT, title TEXT, rev_id INTEGER, at INTEGER, links TEXT, PRIMARY KEY (wiki, title, rev_id));
+-- Moved and deleted articles. `title` is the one that detection knows, and `shown` is null while it is deleted.
+CREATE TABLE fates (wiki TEXT, title TEXT, page_id INTEGER, shown TEXT, at INTEGER NOT NULL, PRIMARY KEY (wiki, title)) WITHOUT ROWID;
+-- Answers about candidate pages, as JSON.
+CREATE TABLE lookups (wiki TEXT, title TEXT, at INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (wiki, title));
+CREATE TABLE gaps (start INTEGER, end INTEGER, cause TEXT NOT NULL, PRIMARY KEY (start, end));
+
+-- The detectors' memory after the edit `seq`. Only a shortcut: it is rebuilt from `edits` when `made_by` differs.
+CREATE TABLE checkpoint (made_by TEXT NOT NULL, seq INTEGER NOT NULL, state BLOB NOT NULL);

@@ -1,0 +1,91 @@
+"""What a watch is told to do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from wikiquake.edits import DEFAULT_WIKI
+from wikiquake.errors import InputError
+from wikiquake.events import Category, Level
+from wikiquake.live.outbox import AlertFilter
+from wikiquake.methods.registry import METHODS, CausalMethod, choose_method
+from wikiquake.methods.wikipevent import Retrospective
+from wikiquake.selection import wiki_names
+from wikiquake.sources import Source
+
+_LIVE_UPDATE_MINUTES = 10
+_ALL = "allwiki"
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchSettings:
+    """docs/watch.md explains each, under the name of its option."""
+
+    store: Path | None = None
+    wiki: Sequence[str] = ()
+    method: Sequence[str] = ("fused",)
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    stream: Literal["page_change", "recentchange"] = "page_change"
+    stream_url: str | None = None
+    api_url: str | None = None
+    contact: str | None = None
+    rewind: timedelta = timedelta(hours=6)
+    keep: timedelta = timedelta(days=7)
+    replay: Source | None = None
+    speed: float | None = None
+
+    format: Literal["table", "jsonl", "none"] = "table"
+    alerts: Path | None = None
+    webhook: Sequence[str] = field(default=(), repr=False)
+    level: Level = "breaking"
+    alert_wiki: Sequence[str] = ()
+    category: Sequence[Category] = ()
+    title: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.replay is not None and (self.stream_url or self.api_url):
+            raise InputError("--replay is offline. Leave out --stream-url and --api-url.")
+        if self.speed is not None and (self.replay is None or not 0 < self.speed < 1e9):
+            raise InputError("--speed goes with --replay, and is a number above 0 such as 60.")
+
+    @property
+    def wikis(self) -> list[str]:
+        """Empty is all. A replay or someone's own wiki gives what it has, and the stream English."""
+        named = wiki_names(self.wiki)
+        if _ALL in named:
+            return []
+        return named or ([] if self.replay is not None or self.api_url else [DEFAULT_WIKI])
+
+    def methods(self) -> dict[str, CausalMethod]:
+        """Each method takes those of the parameters that it has."""
+        chosen: dict[str, CausalMethod] = {}
+        names = list(dict.fromkeys(name.strip() for several in self.method for name in several.split(",")))
+        # A day's wait suits the paper's slots, which a replay repeats, but not a news desk.
+        defaults = {} if self.replay is not None else {"update_minutes": _LIVE_UPDATE_MINUTES}
+        unused = dict(self.parameters)
+        for name in names:
+            own = {item.name for item in fields(METHODS[name])} if name in METHODS else set()
+            method = choose_method(
+                name, {key: value for key, value in {**defaults, **self.parameters}.items() if key in own}
+            )
+            if isinstance(method, Retrospective):
+                raise InputError(f"{name} needs a whole period and cannot run live. Choose fused, spike or coedit.")
+            chosen[name], unused = method, {key: value for key, value in unused.items() if key not in own}
+        choose_method(names[0], unused)
+        return chosen
+
+    def alert_filter(self) -> AlertFilter:
+        titles = (
+            pl.Series(self.title, dtype=pl.String).str.replace_all(r"[_\s]+", " ").str.strip_chars().str.normalize()
+        )
+        return AlertFilter(
+            level=self.level,
+            wikis=wiki_names(self.alert_wiki),
+            categories=self.category,
+            titles={title.casefold() for title in titles if title},
+        )

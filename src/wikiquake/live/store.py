@@ -1,0 +1,96 @@
+"""The SQLite file that holds a watch's edits, events, position and pending alerts. schema.sql has its tables."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from wikiquake.errors import InputError
+from wikiquake.files import check_writable
+from wikiquake.sources.store_log import STORE_APPLICATION_ID, STORE_FORMAT_VERSION, check_store
+
+_BUSY_SECONDS = 30
+_WAL_BYTES_KEPT = 32 << 20
+
+
+class Store:
+    """One connection, for one thread."""
+
+    def __init__(self, path: Path, *, write: bool = False) -> None:
+        self.path = path
+        if not write and not path.is_file():
+            raise InputError(f"{path}: there is no such store. `wikiquake watch --store FILE` makes one.")
+        address = f"{path.resolve().as_uri()}?mode={'rwc' if write else 'ro'}"
+        self.sql = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)
+        try:
+            if write and not self.sql.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+                self._create()
+            check_store(self.sql)
+        except (InputError, sqlite3.DatabaseError) as error:
+            self.close()
+            if isinstance(error, sqlite3.OperationalError):
+                raise
+            raise InputError(f"{path}: {error}") from error
+        if write:
+            # What a wiki suppresses must not linger in free pages.
+            for setting in ("secure_delete = ON", "synchronous = NORMAL", f"journal_size_limit = {_WAL_BYTES_KEPT}"):
+                self.sql.execute(f"PRAGMA {setting}")
+
+    def _create(self) -> None:
+        self.sql.execute("PRAGMA journal_mode = WAL")
+        self.sql.executescript(
+            f"""BEGIN;
+            {files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")}
+            INSERT INTO meta VALUES ('secret', '"{os.urandom(16).hex()}"');
+            PRAGMA application_id = {STORE_APPLICATION_ID};
+            PRAGMA user_version = {STORE_FORMAT_VERSION};
+            COMMIT;"""
+        )
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.sql.execute("BEGIN IMMEDIATE")
+        with self.sql:
+            yield
+
+    def get(self, name: str, default: Any = None) -> Any:
+        row = self.sql.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
+        return default if row is None else json.loads(row[0])
+
+    def set(self, **values: object) -> None:
+        rows = [(name, json.dumps(value)) for name, value in values.items()]
+        self.sql.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
+
+    def close(self) -> None:
+        self.sql.close()
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Hold the store against a second watch. The system lets go if this process dies."""
+    check_writable(path)
+    try:
+        lock = FileLock(f"{path.resolve()}.lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"{path}: another `wikiquake watch` is writing to this store. Stop it, or give another --store."
+        ) from None
+    with lock:
+        yield
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Store]:
+    """One consistent view of a store, even while a watch writes to it."""
+    try:
+        with closing(Store(path)) as store:
+            store.sql.execute("BEGIN")
+            yield store
+    except sqlite3.Error as error:
+        raise OSError(f"{path}: the store cannot be read ({error})") from error

@@ -1,0 +1,142 @@
+"""From a watch's settings to its feed, its destinations and the wikis that it may ask."""
+
+import hashlib
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
+import polars as pl
+from msgspec.structs import replace
+
+from wikiquake import knowledge as known
+from wikiquake.alerts import Quote
+from wikiquake.events import Event, moment
+from wikiquake.live.courier import Revisions
+from wikiquake.live.settings import WatchSettings
+from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
+from wikiquake.selection import of_encyclopedias, of_wikis
+from wikiquake.sources import ReadOptions, load_edits
+from wikiquake.sources.feed import Feed
+from wikiquake.sources.page_facts import PageFacts, ask_about
+from wikiquake.sources.replay import Replay
+from wikiquake.wikis import page_url
+
+if TYPE_CHECKING:
+    from wikiquake.sources.api import Site
+
+
+def open_sinks(settings: WatchSettings, resources: ExitStack) -> list[Sink]:
+    sinks: list[Sink] = [webhook(address) for address in dict.fromkeys(settings.webhook)]
+    if settings.alerts:
+        sinks.append(FileSink(settings.alerts))
+    if settings.format != "none":
+        sinks.append(TerminalSink(settings.format))
+    return [resources.enter_context(closing(sink)) for sink in sinks]
+
+
+def open_replay(settings: WatchSettings) -> tuple[Replay, str, int]:
+    """The feed, a name that another file would not have, and the count of malformed rows."""
+    assert settings.replay is not None
+    wikis = settings.wikis
+    loaded = load_edits(settings.replay, ReadOptions(wiki=next(iter(wikis), None)))
+    edits = (of_wikis(loaded, wikis) if wikis else of_encyclopedias(loaded)).edits
+    digest = hashlib.blake2b(edits["timestamp"].dt.epoch("us").to_numpy().tobytes(), digest_size=4).hexdigest()
+    malformed = sum(summary.malformed for summary in loaded.inputs)
+    return (
+        Replay(loaded.inputs[0].name, edits, settings.speed),
+        f"a replay of {edits.height:,} edits ({digest})",
+        malformed,
+    )
+
+
+class Wikis:
+    """The wikis' own services. Wikimedia is asked only when its stream is the source, or its API was named."""
+
+    def __init__(self, settings: WatchSettings, resources: ExitStack) -> None:
+        self._settings, self._resources = settings, resources
+        self._sites: dict[str | None, Site] = {}
+        self._lock = threading.Lock()
+        self.is_wikimedia = settings.replay is None and not settings.stream_url and not settings.api_url
+        self.can_ask = self.is_wikimedia or bool(settings.api_url)
+
+    def site(self, wiki: str | None = None) -> "Site":
+        from wikiquake.sources.api import Site
+
+        settings = self._settings
+        name = next(iter(settings.wikis), None) if settings.api_url else wiki
+        with self._lock:
+            if name not in self._sites:
+                self._sites[name] = self._resources.enter_context(
+                    closing(Site.open(name, settings.api_url, settings.contact))
+                )
+            return self._sites[name]
+
+    def feed(self, since: int) -> Feed:
+        from wikiquake.sources.api import Poller
+        from wikiquake.sources.stream import EventStream
+
+        settings = self._settings
+        if settings.api_url and not settings.stream_url:
+            return Poller(self.site(), since=since)
+        can_fill = settings.api_url or (self.is_wikimedia and settings.wikis)
+        return EventStream(
+            settings.stream_url,
+            stream=settings.stream,
+            wikis=settings.wikis,
+            since=since,
+            contact=settings.contact,
+            fill=self._fill if can_fill else None,
+        )
+
+    def _fill(self, start: int, end: int) -> Iterator[pl.DataFrame]:
+        """Several wikis go an hour at a time, so that their edits stay in order."""
+        from wikiquake.sources.api import read_period
+
+        sites = [self.site()] if self._settings.api_url else [self.site(wiki) for wiki in self._settings.wikis]
+        if len(sites) == 1:
+            yield from read_period(sites[0], moment(start), moment(end))
+            return
+        for hour in range(start, end, 3600):
+            span = moment(hour), moment(min(hour + 3600, end))
+            if parts := [part for site in sites for part in read_period(site, *span)]:
+                yield pl.concat(parts).sort("timestamp", maintain_order=True)
+
+    def _serves(self, wiki: str) -> bool:
+        return self.is_wikimedia or self.site().wiki == wiki
+
+    def find_quote(self, wiki: str, title: str, revisions: Revisions) -> Quote | None:
+        from wikiquake.sources.quotes import find_quote
+
+        return (
+            find_quote(self.site(wiki).api, wiki, title, revisions, self.site(wiki).diff_url)
+            if self._serves(wiki)
+            else None
+        )
+
+    def look_up(self, wiki: str, titles: Sequence[str]) -> list[PageFacts]:
+        if not self._serves(wiki):
+            return [PageFacts(title) for title in titles]
+        facts = ask_about(self.site(wiki).api, titles)
+        knowledge = known.open_index() or (
+            known.open_wikidata(contact=self._settings.contact) if self.is_wikimedia else None
+        )
+        if knowledge is None:
+            return facts
+        with knowledge:
+            categories = dict(knowledge.classes(wiki, pl.Series(titles))["title", "category"].iter_rows())
+        return [replace(page, category=categories.get(page.title)) for page in facts]
+
+    def with_addresses(self, event: Event) -> Event:
+        """Someone's own wiki is not at the address that its name suggests, and a moved page not at its old one."""
+        if not self._settings.api_url or self._settings.stream_url:
+            return replace(
+                event, pages=tuple(replace(page, url=page_url(page.wiki, page.title)) for page in event.pages)
+            )
+        site = self.site()
+        developments = (
+            replace(item, diff_url=item.diff_url and site.diff_url(int(item.diff_url.rpartition("=")[2])))
+            for item in event.developments
+        )
+        pages = (replace(page, url=site.page_url(page.title)) for page in event.pages)
+        return replace(event, pages=tuple(pages), developments=tuple(developments))

@@ -1,0 +1,38 @@
+"""Edits from a file, played as if they were live."""
+
+import threading
+import time
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import polars as pl
+
+from wikiquake.signals.marks import AT
+from wikiquake.sources.feed import Batch
+
+_BATCH_ROWS = 5000
+_TICK_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Replay:
+    """`edits` are in order of time. `speed` is the seconds played in one; None is as fast as possible."""
+
+    name: str
+    edits: pl.DataFrame
+    speed: float | None = None
+
+    def batches(self, position: str | None, stop: threading.Event) -> Generator[Batch, None, None]:
+        at = self.edits.select(AT).to_series()
+        done = first = int(position or 0)
+        began = time.monotonic()
+        while done < len(at) and not stop.is_set():
+            end, until = min(done + _BATCH_ROWS, len(at)), None
+            if self.speed:
+                now = at[first] + int((time.monotonic() - began) * self.speed)
+                end = min(end, at.search_sorted(min(now, at[-1]), side="right"))
+                until = min(now, at[end] - 1) if end < len(at) else None
+            yield Batch(edits=self.edits[done:end], position=str(end), until=until)
+            if end - done < _BATCH_ROWS and end < len(at):
+                stop.wait(_TICK_SECONDS)
+            done = end
