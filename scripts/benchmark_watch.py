@@ -61,7 +61,12 @@ def main() -> None:
 
             delays = []
             for editor in range(1, 21):
-                edit = {"timestamp": datetime.now(UTC), "title": HEADLINE, "user": f"Witness {editor}", "delta": editor}
+                edit = {
+                    "timestamp": datetime.now(UTC).replace(microsecond=0),
+                    "title": HEADLINE,
+                    "user": f"Witness {editor}",
+                    "delta": editor,
+                }
                 server.add(as_page_change(pl.DataFrame(edit), first_rev_id=editor))
                 began = time.perf_counter()
                 while editor > 10 and editors_shown(store) < editor:

@@ -154,6 +154,16 @@ def test_a_first_start_shows_the_backlog_and_alerts_only_on_what_follows(path, t
     assert status(path).state == "stopped"
 
 
+def test_a_corrected_webhook_gets_the_alerts_that_waited(path, monkeypatch):
+    monkeypatch.setitem(running._PATIENCE_SECONDS, "replayed", 0.2)
+    with serving(lambda _: (404, {}, b"")) as wrong, pytest.raises(OSError, match="1 alert not delivered"):
+        watch(WatchSettings(replay=table(burst(QUAKE)), store=path, format="none", webhook=[wrong.url]))
+    monkeypatch.undo()
+    with serving(lambda _: {}) as right:
+        watch(WatchSettings(replay=table(burst(QUAKE)), store=path, format="none", webhook=[right.url]))
+    assert [request["body"] for request in right.asked] == [wrong.asked[0]["body"]]
+
+
 def test_no_network_is_said_and_shown(path):
     with serve() as server:
         pass

@@ -83,6 +83,8 @@ def test_an_edit_from_the_far_future_does_not_make_the_rest_late(path):
 def test_no_editor_is_named_in_the_store(path):
     rows = [
         edit(1, "Dam", "Marigold", comment="as [[User:Thistle|Thistle]] and 203.0.113.9 said"),
+        edit(1, "Dam", "Marigold", comment="Marigold moved page [[A]] to [[Dam]]: [[Benutzer:Thistle]], {{u|Thistle}}"),
+        edit(1, "Dam", "Bo", comment="Marigold was wrong", tags=["mw-undo"]),
         edit(2, "Dam", "2001:DB8:0:1:0:0:0:7", comment="Reverted vandalism by Marigold to last version by Thistle"),
         edit(3, "User talk:203.0.113.9", "Thistle", namespace=3, comment="Warning 203.0.113.9"),
     ]
@@ -143,6 +145,34 @@ def test_a_move_is_followed(path, page_id):
     assert [(page.title, page.editors) for event in stored(path) for page in event.pages] == [(QUAKE, 19)]
     play(path, [Batch(news=[news(Move, QUAKE, new_title="Quake"), news(Deletion, "Quake")])])
     assert [event.status for event in stored(path)] == ["retracted"]
+
+
+def test_a_backlog_story_is_told_once_it_has_doubled(path):
+    play(path, [batch([row]) for row in burst(QUAKE, 25)], backlog=(at(0), at(168)))
+    assert [(alert["kind"], alert["event"]["pages"][0]["editors"]) for alert in queued(path)] == [("story", 20)]
+
+
+def test_two_methods_tell_a_story_once(path):
+    play(path, [batch([row]) for row in burst(QUAKE)], methods=(Fused(), Spike()))
+    assert (len(stored(path)), kinds(path)) == (2, ["story"])
+
+
+def test_a_restored_page_reinstates_its_story(path):
+    deleted, restored = (Batch(news=[news(Deletion, QUAKE, restored=restored)]) for restored in (False, True))
+    play(path, [batch(burst(QUAKE, page_id=7)), deleted, restored])
+    assert kinds(path) == ["story", "retraction", "reinstatement"]
+
+
+def test_a_page_suppressed_after_a_move_is_erased(path):
+    rows = burst("Tremor", page_id=7, comment="/* Xylophagous */")
+    play(
+        path,
+        [
+            batch(rows),
+            Batch(news=[news(Move, "Tremor", new_title=QUAKE), news(Deletion, QUAKE), news(Suppression, QUAKE)]),
+        ],
+    )
+    assert b"Xylophagous" not in bytes_on_disk(path)
 
 
 def test_a_deleted_page_leaves_its_story_and_the_last_one_retracts_it(path):

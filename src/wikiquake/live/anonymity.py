@@ -5,12 +5,10 @@ import hashlib
 import polars as pl
 
 from wikiquake.edits import ARTICLE_NAMESPACE
-from wikiquake.signals.cues import phrase_pattern, revert_pattern
+from wikiquake.signals.cues import phrase_pattern
 from wikiquake.signals.editors import TEMPORARY_PREFIX, EditorKind, identities, mark_editors
-
-# A link to a user's page or contributions keeps its shape and loses its target.
-_USER_LINK = r"(?i)\[\[:?(?:user(?:[ _]talk)?:|special:contrib[a-z]*/)[^\[\]]*\]\]"
-_ADDRESS = r"(?-u:\b)(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|[0-9A-Fa-f]{1,4}(?::[0-9A-Fa-f]{1,4}){7})(?-u:\b)"
+from wikiquake.signals.names import without_names
+from wikiquake.signals.reverts import announces_revert
 
 
 def anonymised(edits: pl.DataFrame, secret: bytes) -> pl.DataFrame:
@@ -21,22 +19,17 @@ def anonymised(edits: pl.DataFrame, secret: bytes) -> pl.DataFrame:
         hashed = [hashlib.blake2b(name.encode(), key=secret, digest_size=8).hexdigest() for name in distinct]
         return names.replace(distinct, pl.Series(hashed, dtype=pl.String))
 
-    kind, comment = pl.lit(mark_editors(edits)["kind"]), pl.col("comment")
+    kind, comment = pl.lit(mark_editors(edits)["kind"]), without_names(pl.col("comment"))
     logged_out = kind.is_in([EditorKind.ADDRESS, EditorKind.TEMPORARY])
     is_article = pl.col("namespace") == ARTICLE_NAMESPACE
     others = edits.select(pl.when(~is_article).then("title")).to_series()
     # A revert's summary names whom it undid, in wording that differs by tool and language.
-    as_revert = pl.concat_str(
-        pl.lit("Reverted"), comment.str.extract(phrase_pattern("chore"), 0), separator=": ", ignore_nulls=True
-    )
+    reason = comment.str.extract(phrase_pattern("chore"), 0)
+    as_revert = pl.concat_str(pl.lit("Reverted"), reason, separator=": ", ignore_nulls=True)
     return edits.with_columns(
         user=pl.when(logged_out).then(pl.lit(TEMPORARY_PREFIX)).otherwise(pl.lit("#"))
         + keys(identities(edits["user"])),
         bot=pl.when(kind == EditorKind.BOT).then(True).otherwise("bot"),
         title=pl.when(is_article).then("title").otherwise(pl.format("Ns{}:{}", "namespace", keys(others))),
-        comment=pl.when(~is_article)
-        .then(None)
-        .when(comment.str.contains(revert_pattern()))
-        .then(as_revert)
-        .otherwise(comment.str.replace_all(_USER_LINK, "[[User:…]]").str.replace_all(_ADDRESS, "…")),
+        comment=pl.when(~is_article).then(None).when(announces_revert(edits)).then(as_revert).otherwise(comment),
     )

@@ -1,5 +1,6 @@
 """Background threads that complete the queued alerts with a quote, and deliver them until they arrive."""
 
+import json
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -8,6 +9,7 @@ import msgspec
 
 from wikiquake.alerts import Alert, Quote
 from wikiquake.live.event_table import save_quote
+from wikiquake.live.fates import titles_of
 from wikiquake.live.health import Problems
 from wikiquake.live.store import Store
 from wikiquake.outputs.alerts import DeliveryError, Sink, TerminalSink
@@ -35,6 +37,7 @@ def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event)
         if row is None or row[1] > time.time():
             stop.wait(_POLL_SECONDS)
             continue
+        refused = False
         try:
             sink.send(_decode(row[2]))
             problems.report(sink.name, None)
@@ -46,10 +49,30 @@ def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event)
                 stop.wait(max(pause, error.retry_after or 0))
                 pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
                 continue
+            refused = True
         pause = _FIRST_RETRY_SECONDS
         with store.transaction():
+            store.set(refused=store.get("refused", 0) + refused)
             store.sql.execute("DELETE FROM deliveries WHERE destination = ? AND alert = ?", (sink.id, row[0]))
             store.sql.execute("DELETE FROM alerts WHERE seq = ? AND seq NOT IN (SELECT alert FROM deliveries)", row[:1])
+
+
+def readdress(store: Store, sinks: Sequence[Sink]) -> int:
+    """A new destination inherits what waits for one that has gone, as when an address is corrected.
+
+    Returns how many alerts are still for a destination that is not there.
+    """
+    present, known = [sink.id for sink in sinks], store.get("destinations", [])
+    gone = "FROM deliveries WHERE destination NOT IN (SELECT value FROM json_each(?))"
+    new = [destination for destination in present if destination not in known]
+    for destination in new:
+        store.sql.execute(
+            f"INSERT OR IGNORE INTO deliveries SELECT ?, alert {gone}", (destination, json.dumps(present))
+        )
+    if new:
+        store.sql.execute(f"DELETE {gone}", (json.dumps(present),))
+    store.set(destinations=present)
+    return int(store.sql.execute(f"SELECT count(*) {gone}", (json.dumps(present),)).fetchone()[0])
 
 
 def undelivered(store: Store, sinks: Sequence[Sink]) -> int:
@@ -98,10 +121,10 @@ def _quote_for(alert: Alert, store: Store, find_quote: FindQuote) -> Quote | Non
     since = alert.at.timestamp() - _QUOTED_SECONDS[alert.kind]
     revisions = store.sql.execute(
         """SELECT rev_id, parent_id FROM edits
-        WHERE title = ? AND wiki = ? AND namespace = 0 AND timestamp >= ? * 1000000 AND rev_id IS NOT NULL
+        WHERE title IN (SELECT value FROM json_each(?)) AND wiki = ? AND namespace = 0 AND timestamp >= ? * 1000000 AND rev_id IS NOT NULL
             AND bot IS NOT 1 AND coalesce(delta, 1) > 0 AND coalesce(comment, '') NOT LIKE 'Reverted%'
             AND rev_id NOT IN (SELECT rev_id FROM quotes WHERE quotes.wiki = edits.wiki AND event = ?)
         ORDER BY delta DESC LIMIT ?""",
-        (page.title, page.wiki, since, alert.event.id, _QUOTED_REVISIONS),
+        (json.dumps(titles_of(store, page.wiki, page.title)), page.wiki, since, alert.event.id, _QUOTED_REVISIONS),
     ).fetchall()
     return find_quote(page.wiki, page.title, revisions) if revisions else None

@@ -81,6 +81,9 @@ class Detectors:
         """The wiki and title of each page that may be in the news."""
         return [(page.latest.wiki, page.latest.title) for stories in self._stories() for page in stories.pages.values()]
 
+    def running_on(self, wiki: str, titles: Collection[str]) -> list[Event]:
+        return [self._as_known(event) for stories in self._stories() for event in stories.running_on(wiki, titles)]
+
     def erase(self, wiki: str, titles: Collection[str], comments: Sequence[str]) -> bool:
         """Forget some pages' comments. Returns whether a checkpoint could hold them."""
         window = self._state.window

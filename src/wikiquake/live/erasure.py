@@ -6,21 +6,21 @@ from msgspec.structs import replace
 from wikiquake.alerts import Alert
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.event_table import events_with_page, save_event
+from wikiquake.live.fates import titles_of
 from wikiquake.live.store import Store
 from wikiquake.methods.fused.story import development_without_sections, event_without_sections
 from wikiquake.signals.words import section
 from wikiquake.sources.feed import Suppression
 
 
-def erase(news: Suppression, title: str, store: Store, detectors: Detectors) -> None:
-    """`title` is the one that the log has for the page."""
-    if news.rev_id is None:
-        where, values = "wiki = ? AND title = ? AND namespace = 0", (news.wiki, title)
-    else:
-        where, values = "wiki = ? AND identity = ?", (news.wiki, news.rev_id)  # type: ignore[assignment]
+def erase(news: Suppression, store: Store, detectors: Detectors) -> None:
+    titles = set(titles_of(store, news.wiki, news.title))
+    marks = ", ".join("?" * len(titles))
+    values: tuple[object, ...] = (news.wiki, news.rev_id) if news.rev_id else (news.wiki, *titles)
+    where = "wiki = ? AND identity = ?" if news.rev_id else f"wiki = ? AND title IN ({marks}) AND namespace = 0"
     hidden = store.sql.execute(f"SELECT title, rev_id, comment FROM edits WHERE {where}", values).fetchall()
     store.sql.execute(f"UPDATE edits SET comment = NULL, links = NULL WHERE {where}", values)
-    quoted = store.sql.execute("SELECT rev_id FROM quotes WHERE wiki = ? AND title = ?", (news.wiki, news.title))
+    quoted = store.sql.execute(f"SELECT rev_id FROM quotes WHERE wiki = ? AND title IN ({marks})", (news.wiki, *titles))
     revisions = {news.rev_id} if news.rev_id else {row[1] for row in hidden if row[1]} | {row[0] for row in quoted}
     keys = [(news.wiki, rev_id) for rev_id in revisions]
     store.sql.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?)", keys)
@@ -29,7 +29,7 @@ def erase(news: Suppression, title: str, store: Store, detectors: Detectors) -> 
 
     comments = [comment for _, _, comment in hidden if comment]
     sections = {name for comment in comments if (name := section(comment))}
-    titles = {news.title, *(row[0] for row in hidden)}
+    titles.update(row[0] for row in hidden)
     if detectors.erase(news.wiki, titles, comments):
         detectors.save()
     for event in (event for title in titles for event in events_with_page(store, news.wiki, title)):

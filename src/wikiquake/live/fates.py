@@ -11,9 +11,16 @@ from wikiquake.sources.feed import Deletion, Move
 
 class _Fate(NamedTuple):
     page_id: int | None
-    # None while the page is deleted.
-    shown: str | None
-    at: int
+    shown: str
+    deleted: bool
+
+
+def titles_of(store: Store, wiki: str, title: str) -> list[str]:
+    """A page's title now, and those under which the log may have it."""
+    earlier = store.sql.execute(
+        "SELECT title FROM fates WHERE wiki = ? AND shown = ? AND title != shown", (wiki, title)
+    )
+    return [title, *(row[0] for row in earlier)]
 
 
 class Fates:
@@ -24,9 +31,9 @@ class Fates:
         self._load()
 
     def _load(self) -> None:
-        rows = self._sql.execute("SELECT wiki, title, page_id, shown, at FROM fates ORDER BY at DESC, title")
+        rows = self._sql.execute("SELECT wiki, title, page_id, shown, deleted FROM fates ORDER BY rowid DESC")
         self._fates = {(wiki, title): _Fate(*fate) for wiki, title, *fate in rows}
-        self._first_titles: dict[tuple[str, str | None], str] = {
+        self._first_titles: dict[tuple[str, str], str] = {
             (wiki, fate.shown): title for (wiki, title), fate in self._fates.items() if fate.page_id is None
         }
 
@@ -36,24 +43,25 @@ class Fates:
 
     def note(self, news: Move | Deletion, at: int) -> None:
         page = news.wiki, news.title
-        if isinstance(news, Deletion) and news.restored:
-            self.clear(news.wiki, self.first_title(*page))
-            return
-        shown = news.new_title if isinstance(news, Move) else None
-        moved_here = self._sql.execute(
-            "UPDATE fates SET shown = ? WHERE wiki = ? AND shown = ? RETURNING page_id", (shown, *page)
+        shown, deleted = (news.new_title, False) if isinstance(news, Move) else (news.title, not news.restored)
+        update = "UPDATE fates SET shown = ?, deleted = ? WHERE wiki = ? AND shown = ? RETURNING page_id"
+        edited = (
+            "SELECT page_id FROM edits WHERE wiki = ? AND title = ? AND namespace = 0 ORDER BY timestamp DESC LIMIT 1"
         )
-        edited = "SELECT page_id FROM edits WHERE wiki = ? AND title = ? AND namespace = 0 ORDER BY seq DESC LIMIT 1"
-        known = moved_here.fetchall() or self._sql.execute(edited, page).fetchall()
-        if not known:
-            return
-        self._sql.execute("INSERT OR IGNORE INTO fates VALUES (?, ?, ?, ?, ?)", (*page, known[0][0], shown, at))
-        self._sql.execute("DELETE FROM fates WHERE wiki = ? AND title = ?", (news.wiki, shown))
-        self._load()
+        known = (
+            self._sql.execute(update, (shown, deleted, *page)).fetchall() or self._sql.execute(edited, page).fetchall()
+        )
+        if known:
+            self._sql.execute(
+                "INSERT OR IGNORE INTO fates VALUES (?, ?, ?, ?, ?, ?)", (*page, known[0][0], shown, deleted, at)
+            )
+            if isinstance(news, Move):
+                self._sql.execute("DELETE FROM fates WHERE wiki = ? AND title = ?", (news.wiki, shown))
+            self._load()
 
     def clear(self, wiki: str, title: str) -> None:
-        """The title has a page again."""
-        if (wiki, title) in self._fates:
+        """A new page has taken the title. Where pages have ids, it cannot be mistaken for the old one."""
+        if (fate := self._fates.get((wiki, title))) and fate.page_id is None:
             self._sql.execute("DELETE FROM fates WHERE wiki = ? AND title = ?", (wiki, title))
             self._load()
 
@@ -62,7 +70,7 @@ class Fates:
             self._load()
 
     def apply(self, event: Event) -> Event:
-        """Rename moved pages and leave out deleted ones. A running story with none left is retracted."""
+        """Rename moved pages and leave out deleted ones. A story with none left is retracted."""
         titles = [self._title(page) for page in event.pages]
         if all(title == page.title for title, page in zip(titles, event.pages, strict=True)):
             return event
@@ -79,4 +87,6 @@ class Fates:
 
     def _title(self, page: Page) -> str | None:
         fate = self._fates.get((page.wiki, page.title))
-        return fate.shown if fate and fate.page_id in (None, page.page_id) else page.title
+        if fate is None or fate.page_id not in (None, page.page_id):
+            return page.title
+        return None if fate.deleted else fate.shown

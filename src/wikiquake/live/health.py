@@ -62,6 +62,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     problems: list[str]
     gaps: list[Missing]
     pending_alerts: int
+    refused_alerts: int
     # Edits stored, and copies, malformed and too old ones left out.
     counts: dict[str, int]
 
@@ -76,6 +77,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
                 phrases.append(f"{counted(self.counts[name], noun)} left out")
         if self.pending_alerts:
             phrases.append(f"{counted(self.pending_alerts, 'alert')} not yet delivered")
+        if self.refused_alerts:
+            phrases.append(f"{counted(self.refused_alerts, 'alert')} refused by a webhook")
         return [", ".join(phrases), *self.problems, *map(str, self.gaps[-_GAPS_SHOWN:])]
 
 
@@ -110,5 +113,6 @@ def read_status(store: Store) -> Status:
         problems=problems,
         gaps=[Missing(moment(start), moment(end), cause) for start, end, cause in gaps],
         pending_alerts=store.sql.execute("SELECT count(*) FROM alerts").fetchone()[0],
+        refused_alerts=store.get("refused", 0),
         counts=store.get("counts", {}),
     )

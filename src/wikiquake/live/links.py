@@ -30,7 +30,8 @@ class PendingLinks:
             """SELECT pending.links FROM pending_links AS pending
             JOIN edits ON edits.identity = pending.rev_id AND edits.wiki = pending.wiki
             WHERE pending.wiki = ? AND pending.title = ? AND abs(at - timestamp / 1000000) <= ? AND bot IS NOT 1
-                AND coalesce(comment, '') NOT LIKE 'Reverted%' AND length(pending.links) <= max(coalesce(delta, 0), 0) + ?
+                AND coalesce(comment, '') NOT LIKE 'Reverted%'
+                AND length(pending.links) <= max(coalesce(delta, 0), 0) + ?
             ORDER BY pending.rev_id""",
             (wiki, title, _MAX_LAG_SECONDS, _SPARE_BYTES),
         ).fetchall()

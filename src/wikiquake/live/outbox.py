@@ -42,6 +42,11 @@ class _Thread(NamedTuple):
     # Retractions and reinstatements so far; odd while the story stands retracted.
     turns: int
     silent: bool
+    editors: int = 0
+
+
+def _editors(event: Event) -> int:
+    return sum(page.editors for page in event.pages)
 
 
 class Outbox:
@@ -55,25 +60,34 @@ class Outbox:
             if told and (not (survivor := self._thread(event.merged_into)) or (survivor.silent and not told.silent)):
                 self._remember(event.merged_into, told)
         elif told is None:
-            if event.status != "retracted" and self._wanted.passes(event):
+            if event.status != "retracted" and self._wanted.passes(event) and not self._told_otherwise(event):
                 self._open(event)
         elif (event.status == "retracted") != bool(told.turns % 2):
             self._remember(event.id, told._replace(turns=told.turns + 1))
             if not told.silent:
                 kind: AlertKind = "reinstatement" if told.turns % 2 else "retraction"
                 self._queue(f"{told.thread}-{kind}-{told.turns // 2 + 1}", kind, told.thread, event, event.end)
+        elif told.silent and self._in_backlog(event.end):
+            self._remember(event.id, told._replace(editors=_editors(event), told_until=int(event.end.timestamp())))
+        elif (
+            told.silent
+            and _editors(event) >= 2 * told.editors
+            and event.status == "active"
+            and self._wanted.passes(event)
+        ):
+            self._open(event)
         elif event.status != "retracted":
             self._update(event, told)
 
     def pass_over(self, event: Event) -> None:
         """Treat a story as old news: only its next development is told."""
         if self._thread(event.id) is None:
-            self._remember(event.id, _Thread(event.id, int(event.end.timestamp()), 0, True))
+            self._remember(event.id, _Thread(event.id, int(event.end.timestamp()), 0, True, _editors(event)))
 
     def _open(self, event: Event) -> None:
         at = max(event.end, event.detected_at)
         silent = self._in_backlog(at)
-        self._remember(event.id, _Thread(event.id, int(at.timestamp()), 0, silent))
+        self._remember(event.id, _Thread(event.id, int(at.timestamp()), 0, silent, _editors(event)))
         if not silent:
             self._queue(f"{event.id}-story", "story", event.id, event, at)
 
@@ -90,17 +104,24 @@ class Outbox:
             told = told._replace(told_until=at, silent=silent)
             self._remember(event.id, told)
 
+    def _told_otherwise(self, event: Event) -> bool:
+        """Whether another method has told a story with this lead page while this one ran."""
+        query = """SELECT 1 FROM event_pages JOIN threads USING (event) JOIN events ON id = event
+            WHERE title = ? AND wiki = ? AND method != ? AND (status = 'active' OR end >= ?)"""
+        lead = event.pages[0]
+        return bool(self._sql.execute(query, (lead.title, lead.wiki, event.method, event.start.timestamp())).fetchone())
+
     def _in_backlog(self, at: datetime) -> bool:
         return self._backlog[0] <= at.timestamp() < self._backlog[1]
 
     def _thread(self, event_id: str) -> _Thread | None:
         row = self._sql.execute(
-            "SELECT thread, told_until, turns, silent FROM threads WHERE event = ?", (event_id,)
+            "SELECT thread, told_until, turns, silent, editors FROM threads WHERE event = ?", (event_id,)
         ).fetchone()
         return _Thread(*row) if row else None
 
     def _remember(self, event_id: str, told: _Thread) -> None:
-        self._sql.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?)", (event_id, *told))
+        self._sql.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?)", (event_id, *told))
 
     def _queue(
         self, key: str, kind: AlertKind, thread: str, event: Event, at: datetime, development: Development | None = None

@@ -22,7 +22,6 @@ from wikiquake.outputs.alerts import Sink
 from wikiquake.phrases import counted
 
 DEFAULT_STORE = Path("wikiquake.db")
-_LIVE = "the live wikis"
 # Two requests at Wikimedia's anonymous rate, with a lookup between them.
 _QUOTE_WAIT_SECONDS = 20
 _LOOKUP_PAUSE_SECONDS = {True: 60, False: 2}
@@ -81,7 +80,8 @@ class _Run:
         self.stop, self.problems = stop, problems
         self._settings, self._on_caught_up = settings, on_caught_up
         self._methods = settings.methods()
-        self._replay, self._source = None, _LIVE
+        own_wiki = settings.api_url and not settings.stream_url
+        self._replay, self._source = None, "a wiki's API" if own_wiki else "an event stream"
         if settings.replay is not None:
             self._replay, self._source, malformed = open_replay(settings)
             if malformed:
@@ -99,6 +99,8 @@ class _Run:
                 now = int(time.time())
                 store.set(backlog=[now - int(self._settings.rewind.total_seconds()), now])
             methods = {name: asdict(method) for name, method in self._methods.items()}
+            if stranded := courier.readdress(store, self._sinks):
+                self.problems.say(f"{counted(stranded, 'alert')} kept for a destination that is no longer given")
             store.set(source=self._source, replay=self._replay is not None, methods=methods)
 
     def follow(self, store: Store) -> None:

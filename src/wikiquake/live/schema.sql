@@ -11,7 +11,7 @@ CREATE TABLE edits (
     page_id INTEGER, rev_id INTEGER, parent_id INTEGER, sha1 TEXT, item TEXT, links TEXT, known_at INTEGER NOT NULL,
     UNIQUE (identity, wiki)
 );
-CREATE INDEX edits_by_article ON edits (title, wiki) WHERE namespace = 0;
+CREATE INDEX edits_by_article ON edits (title, wiki, timestamp) WHERE namespace = 0;
 
 -- `change` rises with every write, so that a reader can ask what is new. `body` is the event as JSON.
 CREATE TABLE events (
@@ -33,7 +33,7 @@ CREATE TABLE erased (wiki TEXT, rev_id INTEGER, PRIMARY KEY (wiki, rev_id)) WITH
 -- The stories that have been told, and how far. A `silent` one belongs to the first start's backlog.
 CREATE TABLE threads (
     event TEXT PRIMARY KEY, thread TEXT NOT NULL, told_until INTEGER NOT NULL, turns INTEGER NOT NULL,
-    silent INTEGER NOT NULL
+    silent INTEGER NOT NULL, editors INTEGER NOT NULL
 ) WITHOUT ROWID;
 -- Alerts that some destination still awaits. One waits for its quote until the wall-clock time `ready_at`.
 CREATE TABLE alerts (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, ready_at REAL NOT NULL, body BLOB NOT NULL);
@@ -42,8 +42,8 @@ CREATE TABLE deliveries (destination TEXT, alert INTEGER, PRIMARY KEY (destinati
 
 -- Links that wait for their page's next edit.
 CREATE TABLE pending_links (wiki TEXT, title TEXT, rev_id INTEGER, at INTEGER, links TEXT, PRIMARY KEY (wiki, title, rev_id));
--- Moved and deleted articles. `title` is the one that detection knows, and `shown` is null while it is deleted.
-CREATE TABLE fates (wiki TEXT, title TEXT, page_id INTEGER, shown TEXT, at INTEGER NOT NULL, PRIMARY KEY (wiki, title)) WITHOUT ROWID;
+-- Moved and deleted articles. `title` is one that detection knows, and `shown` the page's title now.
+CREATE TABLE fates (wiki TEXT, title TEXT, page_id INTEGER, shown TEXT NOT NULL, deleted INTEGER NOT NULL, at INTEGER NOT NULL, PRIMARY KEY (wiki, title));
 -- Answers about candidate pages, as JSON.
 CREATE TABLE lookups (wiki TEXT, title TEXT, at INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (wiki, title));
 CREATE TABLE gaps (start INTEGER, end INTEGER, cause TEXT NOT NULL, PRIMARY KEY (start, end));

@@ -85,7 +85,7 @@ class WatchSettings:
         )
         return AlertFilter(
             level=self.level,
-            wikis=wiki_names(self.alert_wiki),
+            wikis=[] if _ALL in wiki_names(self.alert_wiki) else wiki_names(self.alert_wiki),
             categories=self.category,
             titles={title.casefold() for title in titles if title},
         )

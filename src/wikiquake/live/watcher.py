@@ -11,7 +11,7 @@ from wikiquake.events import Event, moment
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.erasure import erase
 from wikiquake.live.event_table import events_with_page, save_event
-from wikiquake.live.fates import Fates
+from wikiquake.live.fates import Fates, titles_of
 from wikiquake.live.health import Missing, Problems, write_status
 from wikiquake.live.intake import Intake
 from wikiquake.live.lookups import Lookups
@@ -101,12 +101,21 @@ class Watcher:
 
     def _follow(self, news: PageNews) -> None:
         if isinstance(news, Suppression):
-            erase(news, self._fates.first_title(news.wiki, news.title), self._store, self._detectors)
+            erase(news, self._store, self._detectors)
             self._erased = True
         elif isinstance(news, Move | Deletion):
-            self._save(
-                event for event in events_with_page(self._store, news.wiki, news.title) if event.status == "active"
-            )
+            # Only detection still has a page that was deleted and is now restored.
+            title = news.new_title if isinstance(news, Move) else news.title
+            events = {
+                event.id: event
+                for event in events_with_page(self._store, news.wiki, news.title)
+                if event.status == "active"
+            }
+            events |= {
+                event.id: event
+                for event in self._detectors.running_on(news.wiki, titles_of(self._store, news.wiki, title))
+            }
+            self._save(events.values())
 
     def _checkpoint(self) -> None:
         """Old edits go only now, when the checkpoint makes them unnecessary."""

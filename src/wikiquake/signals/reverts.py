@@ -72,18 +72,21 @@ class _History:
 
     def __init__(self, edits: pl.DataFrame, first_new: int) -> None:
         pages = edits["page"].to_numpy()
-        order = group_order(pages)
+        if first_new > 4 * (edits.height - first_new):  # A live stream's few new edits leave most pages alone.
+            touched = edits["page"].is_in(edits["page"][first_new:].implode()).arg_true().to_numpy().astype(np.int64)
+            order = touched[group_order(pages[touched])]
+        else:
+            order = group_order(pages)
         starts = group_starts(pages[order])
         several = ~(starts & np.roll(starts, -1))
         self.rows = order[several]
         self.page = pages[self.rows]
-        self.at = edits["at"].to_numpy()[self.rows]
-        self.editor = edits["editor"].to_numpy()[self.rows]
-        self.announced = edits["revert"].to_numpy()[self.rows]
-        self.delta = edits["delta"].fill_null(0).to_numpy()[self.rows]
-        self.size = edits["size"].fill_null(NEVER // 100).to_numpy()[self.rows]
-        self.logged_out = np.isin(edits["kind"].to_numpy()[self.rows], (EditorKind.ADDRESS, EditorKind.TEMPORARY))
-        self.bare = edits.select(_IS_BARE).to_series().to_numpy()[self.rows]
+        own = edits.select("at", "editor", "revert", "delta", "size", "kind", bare=_IS_BARE)[self.rows]
+        self.at, self.editor, self.announced, self.bare = (
+            own[name].to_numpy() for name in ("at", "editor", "revert", "bare")
+        )
+        self.delta, self.size = own["delta"].fill_null(0).to_numpy(), own["size"].fill_null(NEVER // 100).to_numpy()
+        self.logged_out = own["kind"].is_in([EditorKind.ADDRESS, EditorKind.TEMPORARY]).to_numpy()
         self.sha1 = edits["sha1"].gather(self.rows) if edits["sha1"].null_count() < edits.height else None
         self.new = np.flatnonzero(~starts[several] & (self.rows >= first_new))
 

@@ -10,6 +10,7 @@ from wikiquake.methods.fused.features import BUSY_PAGES, IS_CROWDED, Evidence, g
 from wikiquake.methods.fused.pulse import Pulse
 from wikiquake.signals.cues import standing_list_pattern
 from wikiquake.signals.editors import IS_HUMAN
+from wikiquake.signals.names import without_names
 from wikiquake.signals.reverts import NEVER
 
 _USED = (
@@ -52,6 +53,7 @@ class Observer:
         )
         if edits.is_empty():
             return None
+        edits = edits.with_columns(without_names(pl.col("comment")))
         return gather_evidence(_with_busy_at(edits, window, fresh), self._pulse)
 
 

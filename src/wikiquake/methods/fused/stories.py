@@ -105,10 +105,17 @@ class Stories:
         self._turns, self._changed = [], {}
         return events
 
+    def running_on(self, wiki: str, titles: Collection[str]) -> list[Event]:
+        stories = (self._story_of.get(page) for page in self._titled(wiki, titles))
+        return [describe(story, self._input_start) for story in stories if story]
+
+    def _titled(self, wiki: str, titles: Collection[str]) -> list[FollowedPage]:
+        return [page for page in self.pages.values() if page.latest.wiki == wiki and page.latest.title in titles]
+
     def erase(self, wiki: str, titles: Collection[str], comments: Sequence[str]) -> bool:
         """Forget what came from comments that the wiki has suppressed. Returns whether their page is followed."""
         sections = {name for comment in comments if (name := section(comment))}
-        pages = [page for page in self.pages.values() if page.latest.wiki == wiki and page.latest.title in titles]
+        pages = self._titled(wiki, titles)
         for page in pages:
             page.latest = page.latest._replace(comment=None, links=None)
             page.sections = {name: count for name, count in page.sections.items() if name not in sections}
