@@ -27,7 +27,7 @@ def extract(
     """Turn XML dumps into Parquet tables of edits and links, for detect."""
     from wikiquake import extraction
 
-    namespaces = _namespaces(namespace or ["0"])
+    namespaces = parse_namespaces(namespace or ["0"])
     with showing_progress() as progress:
         done = extraction.extract(
             dumps,
@@ -47,7 +47,7 @@ def extract(
         say("warning: no revision was kept. Check --from, --to and --namespace.")
 
 
-def _namespaces(given: list[str]) -> list[int] | None:
+def parse_namespaces(given: list[str]) -> list[int] | None:
     names = [name.strip().lower() for names in given for name in names.split(",")]
     if wrong := [name for name in names if name != "all" and not (name.isdecimal() and len(name) < 10)]:
         raise InputError(f"--namespace {wrong[0]}: give a number, such as 0 for articles or 1 for talk, or all.")

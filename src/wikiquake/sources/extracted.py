@@ -1,4 +1,4 @@
-"""The folder that `extract` writes: its manifest, and reading it back."""
+"""The folder that `extract` and `fetch` write: its manifest, and reading it back."""
 
 from dataclasses import fields
 from datetime import datetime, timedelta
@@ -46,6 +46,28 @@ class FinishedDump(msgspec.Struct, frozen=True):
     """Its Parquet files, from the folder."""
 
 
+class Fetched(msgspec.Struct, kw_only=True):
+    """How far `fetch` has got. It lists the period's edits, and then goes through their pages in order of id."""
+
+    api: str
+    text: bool
+    listed_until: datetime | None = None
+    listings: int = 0
+    is_listed: bool = False
+    last_page: int = 0
+    parts: int = 0
+    pages: int = 0
+    revisions: int = 0
+
+    @property
+    def files(self) -> list[str]:
+        return [f"{table}/{fetched_part(part)}.parquet" for part in range(self.parts) for table in TABLES]
+
+
+def fetched_part(number: int) -> str:
+    return f"fetched-{number:05}"
+
+
 class Manifest(msgspec.Struct, kw_only=True):
     format: str = FORMAT
     format_version: int = FORMAT_VERSION
@@ -53,6 +75,11 @@ class Manifest(msgspec.Struct, kw_only=True):
     settings: Settings
     finished: bool = False
     dumps: list[FinishedDump] = []
+    fetched: Fetched | None = None
+
+    @property
+    def command(self) -> str:
+        return "fetch" if self.fetched else "extract"
 
 
 def is_extracted(folder: Path) -> bool:
@@ -75,7 +102,12 @@ def read_manifest(folder: Path) -> Manifest:
 def extracted_files(folder: Path) -> list[Path]:
     manifest = read_manifest(folder)
     if not manifest.finished:
-        raise InputError("the extraction into this folder did not finish. Run the same `wikiquake extract` again.")
+        work = "fetching" if manifest.fetched else "extraction"
+        raise InputError(
+            f"the {work} into this folder did not finish. Run the same `wikiquake {manifest.command}` again."
+        )
+    if manifest.fetched:
+        return [folder / name for name in manifest.fetched.files]
     seams = [f"{table}/{SEAMS}.parquet" for table in TABLES]
     return [folder / name for name in (*(name for dump in manifest.dumps for name in dump.files), *seams)]
 
@@ -84,7 +116,8 @@ def read_extracted(folder: Path, options: ReadOptions) -> History:
     """What the dumps themselves would give with these options, as far as it was extracted."""
     files = extracted_files(folder)
     if missing := next((file for file in files if not file.is_file()), None):
-        raise InputError(f"{missing.relative_to(folder)} is missing. Run the same `wikiquake extract` again.")
+        command = read_manifest(folder).command
+        raise InputError(f"{missing.relative_to(folder)} is missing. Run the same `wikiquake {command}` again.")
     edits, days, redirects = (
         pl.scan_parquet([file for file in files if file.parent.name == table], glob=False) for table in TABLES
     )

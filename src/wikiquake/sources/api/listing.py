@@ -21,13 +21,14 @@ from wikiquake.sources.rows import EditRow, rows_to_frame
 
 ROWS_A_REQUEST = 500
 _FIELDS = ("ids", "timestamp", "user", "flags", "comment", "tags", "sha1")
-RECENT_CHANGES: Params = {
+_RECENT_CHANGES: Params = {
     "list": "recentchanges",
     "rcprop": (*_FIELDS, "title", "sizes", "loginfo"),
     "rctype": ("edit", "new"),
     "rclimit": ROWS_A_REQUEST,
     "rcdir": "newer",
 }
+WITH_LOG: Params = {**_RECENT_CHANGES, "rctype": ("edit", "new", "log"), "curtimestamp": 1}
 _ALL_REVISIONS: Params = {
     "list": "allrevisions",
     "arvprop": (*_FIELDS, "size"),
@@ -75,8 +76,7 @@ def _read(site: Site, span: range) -> Iterator[pl.DataFrame]:
 
 
 def recent_reach(site: Site) -> Reach:
-    oldest: Params = {"rclimit": 1, "rcprop": "timestamp", "rctype": ("edit", "new", "log")}
-    reply = site.api.get({"action": "query", "curtimestamp": 1, **RECENT_CHANGES, **oldest})
+    reply = site.api.get({"action": "query", **WITH_LOG, "rclimit": 1, "rcprop": "timestamp"})
     now = clock_of(site, reply)
     rows = changes_in(site, reply)
     # Some of the oldest second's changes may be gone.
@@ -85,7 +85,7 @@ def recent_reach(site: Site) -> Reach:
 
 def recent_changes(site: Site, span: range) -> Iterator[pl.DataFrame]:
     """With bot flags and deltas, under the titles of the time."""
-    return _listed(site, RECENT_CHANGES, "rc", span)
+    return _listed(site, _RECENT_CHANGES, "rc", span)
 
 
 def all_revisions(site: Site, span: range) -> Iterator[pl.DataFrame]:
@@ -112,8 +112,8 @@ def changes_in(site: Site, reply: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def edit_table(site: Site, rows: Sequence[EditRow]) -> pl.DataFrame:
-    """The wiki has normalised the titles itself, by its own rules."""
-    edits = rows_to_frame(rows)
+    """The wiki has normalised the titles itself. Hashes and empty comments become as in a dump."""
+    edits = rows_to_frame(rows).with_columns(pl.col("comment").replace("", None))
     return conform(edits.with_columns(wiki=pl.lit(site.wiki, pl.String), sha1=values.hashes(edits["sha1"])))
 
 

@@ -10,6 +10,8 @@ from wikiquake.sources.api.listing import ROWS_A_REQUEST, spelled
 from wikiquake.sources.api.site import Site
 from wikiquake.sources.feed import Deletion, Move, PageNews, Suppression
 
+_KINDS = ("move", "delete")
+
 
 class _Hidden(msgspec.Struct):
     content: bool = False
@@ -30,7 +32,7 @@ class _Hiding(msgspec.Struct):
 def news_in(change: dict[str, Any], wiki: str, after: int) -> list[PageNews]:
     """Of one recent change. An incomplete log entry raises `msgspec.ValidationError`."""
     kind, action = change.get("logtype"), change.get("logaction")
-    if kind not in ("move", "delete") or change.get("actionhidden"):
+    if kind not in _KINDS or change.get("actionhidden"):
         return []
     title, is_article = msgspec.convert(change.get("title"), str), change.get("ns") == ARTICLE_NAMESPACE
     if kind == "move":
@@ -54,4 +56,5 @@ def logged_changes(site: Site, span: range) -> Iterator[list[dict[str, Any]]]:
         yield [
             entry | {"type": "log"} | {f"log{name}": entry.get(name) for name in ("type", "action", "params")}
             for entry in entries
+            if entry.get("type") in _KINDS
         ]

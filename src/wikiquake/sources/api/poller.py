@@ -119,8 +119,7 @@ class _Polls:
         site = self._site
         if time.time() - self._current_at > _SHORT_PAUSE_SECONDS:
             yield from self._expired()
-        params = {"rctype": ("edit", "new", "log"), "rcstart": listing.spelled(self._position.start), "curtimestamp": 1}
-        for reply in site.api.query({**listing.RECENT_CHANGES, **params}):
+        for reply in site.api.query({**listing.WITH_LOG, "rcstart": listing.spelled(self._position.start)}):
             changes = listing.changes_in(site, reply)
             until = listing.clock_of(site, reply) - 1 - (_WIKIMEDIA_DELAY_SECONDS if site.api.interval else 0)
             if "continue" not in reply:

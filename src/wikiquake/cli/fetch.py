@@ -1,0 +1,50 @@
+"""`wikiquake fetch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from wikiquake.cli.extract import parse_namespaces
+from wikiquake.cli.options import ContactOption
+from wikiquake.cli.reporting import say, showing_progress
+from wikiquake.phrases import counted
+
+
+def fetch(
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new folder, or one to resume.")],
+    start: Annotated[str, Option("--from", metavar="T", help="Edits from this UTC time or day.")],
+    end: Annotated[
+        str | None, Option("--to", metavar="T", help="Edits to this time, or through this day. Default: now.")
+    ] = None,
+    wiki: Annotated[str | None, Option(metavar="NAME", help="Default: enwiki, or the name --api-url gives.")] = None,
+    api_url: Annotated[str | None, Option(metavar="URL", help="The api.php of any MediaWiki.")] = None,
+    text: Annotated[bool, Option("--text", help="Also read the texts, for links, page-days and redirects.")] = False,
+    words: Annotated[bool, Option("--words", help="As --text, and keep the words that each edit added.")] = False,
+    namespace: Annotated[
+        list[str] | None, Option(metavar="N", help="A namespace's number, or all; repeatable. Default: 0, articles.")
+    ] = None,
+    contact: ContactOption = None,
+) -> None:
+    """Get a period's edits from a wiki's API as Parquet tables, for detect."""
+    from wikiquake import fetching
+
+    namespaces = parse_namespaces(namespace or ["0"])
+    with showing_progress() as progress:
+        done = fetching.fetch(
+            output,
+            start=start,
+            end=end,
+            wiki=wiki,
+            api_url=api_url,
+            contact=contact,
+            text=text,
+            words=words,
+            namespaces=namespaces,
+            progress=progress,
+            announce=say,
+        )
+    contents = f"{counted(done.revisions, 'revision')} of {counted(done.pages, 'page')}"
+    say(f"{output} holds {contents}, up to {done.until:%Y-%m-%d %H:%M:%S} UTC")
+    if not done.revisions:
+        say("warning: the wiki has no such revision. Check --from, --to and --namespace.")
