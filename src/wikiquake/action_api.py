@@ -137,7 +137,7 @@ class ActionApi:
             try:
                 return self._ask_when_due(params)
             except _BusyError as busy:
-                self.busy, wait = str(busy), _seconds(busy.retry_after, DEFAULT_WAIT_SECONDS * 2**attempt)
+                self.busy, wait = str(busy), retry_seconds(busy.retry_after, DEFAULT_WAIT_SECONDS * 2**attempt)
             self._turn.due = max(self._turn.due, self._clock() + wait)
         raise ApiError(f"{self.url}: still {self.busy} after {MAX_ATTEMPTS} attempts. Try again later.")
 
@@ -217,9 +217,12 @@ def _spelled(value: str | int | Sequence[str | int]) -> str:
     return str(value) if isinstance(value, str | int) else "|".join(map(str, value))
 
 
-def _seconds(retry_after: str, default: float) -> float:
+def retry_seconds(retry_after: str, default: float) -> float:
     """Retry-After is a number of seconds or a date."""
     if retry_after.isdecimal():
         return float(retry_after)
-    date = parsedate_tz(retry_after)
-    return mktime_tz(date) - time.time() if date else default
+    try:
+        date = parsedate_tz(retry_after)
+        return mktime_tz(date) - time.time() if date else default
+    except (ValueError, OverflowError):
+        return default

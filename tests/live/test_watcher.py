@@ -220,9 +220,9 @@ def test_trouble_and_gaps_are_said_once_and_shown(path):
         path, [Batch(trouble="no network"), Batch(trouble="no network"), Batch(gaps=[gap]), Batch(trouble="stalled")]
     )
     missing = "edits are missing from 2031-03-04 00:00 to 2031-03-04 01:00 UTC: the history has expired"
-    assert said == ["the script: no network", "the script: working again", missing, "the script: stalled"]
+    assert said == ["edits: no network", "edits: working again", missing, "edits: stalled"]
     with reading(path) as store:
-        assert read_status(store).lines() == ["watch is in trouble, 0 edits", "the script: stalled", missing]
+        assert read_status(store).lines() == ["watch is in trouble, 0 edits", "edits: stalled", missing]
 
 
 def test_after_a_change_of_methods_a_running_story_keeps_its_id_and_is_not_told_again(path):

@@ -56,7 +56,7 @@ def watch(
 ) -> None:
     """Follow Wikipedia live, keep what happens in a store, and send alerts."""
     # Polars' allocator keeps freed memory for a second or two, which a long run would rather have back.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+    os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
     from wikiquake.live.running import watch
     from wikiquake.live.settings import WatchSettings
     from wikiquake.period import parse_duration

@@ -121,7 +121,8 @@ def _quote_for(alert: Alert, store: Store, find_quote: FindQuote) -> Quote | Non
     since = alert.at.timestamp() - _QUOTED_SECONDS[alert.kind]
     revisions = store.sql.execute(
         """SELECT rev_id, parent_id FROM edits
-        WHERE title IN (SELECT value FROM json_each(?)) AND wiki = ? AND namespace = 0 AND timestamp >= ? * 1000000 AND rev_id IS NOT NULL
+        WHERE title IN (SELECT value FROM json_each(?)) AND wiki = ? AND namespace = 0
+            AND timestamp >= ? * 1000000 AND rev_id IS NOT NULL
             AND bot IS NOT 1 AND coalesce(delta, 1) > 0 AND coalesce(comment, '') NOT LIKE 'Reverted%'
             AND rev_id NOT IN (SELECT rev_id FROM quotes WHERE quotes.wiki = edits.wiki AND event = ?)
         ORDER BY delta DESC LIMIT ?""",

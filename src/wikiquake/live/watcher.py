@@ -59,7 +59,7 @@ class Watcher:
         """Until `stop` is set or the feed ends. `after_batch` is told how far detection has come."""
         with closing(feed.batches(self._store.get("position"), stop)) as batches:
             for batch in batches:
-                self._problems.report(feed.name, batch.trouble)
+                self._problems.report("edits", batch.trouble)
                 with self._store.transaction():
                     self._consume(batch)
                 self._problems.report("store", None)

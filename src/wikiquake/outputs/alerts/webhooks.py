@@ -11,8 +11,7 @@ from contextvars import ContextVar
 import httpx
 import msgspec
 
-from wikiquake.action_api import _seconds as retry_seconds
-from wikiquake.action_api import user_agent
+from wikiquake.action_api import retry_seconds, user_agent
 from wikiquake.alerts import Alert
 from wikiquake.errors import InputError
 from wikiquake.outputs.alerts.chat import discord_body, slack_body
@@ -123,8 +122,5 @@ def _retry_after(response: httpx.Response, reply: bytes) -> float | None:
     try:
         seconds = msgspec.json.decode(reply[:_MAX_REPLY_BYTES], type=_RateLimit).retry_after
     except (msgspec.DecodeError, UnicodeError, RecursionError):
-        try:
-            seconds = retry_seconds(response.headers.get("Retry-After", ""), math.nan)
-        except (ValueError, OverflowError):
-            return None
+        seconds = retry_seconds(response.headers.get("Retry-After", ""), math.nan)
     return None if math.isnan(seconds) else min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)

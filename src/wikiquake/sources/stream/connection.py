@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from wikiquake.action_api import _seconds as retry_after_seconds
+from wikiquake.action_api import retry_seconds
 from wikiquake.errors import InputError
 from wikiquake.sources.stream.background import Background
 from wikiquake.sources.stream.sse import Frame, FrameSplitter
@@ -119,7 +119,5 @@ class Connection(Background[Chunk | Ended]):
 
 def _refusal(name: str, response: httpx.Response) -> Ended:
     status = response.status_code
-    wait = 0.0
-    with suppress(ValueError, OverflowError):
-        wait = min(retry_after_seconds(response.headers.get("Retry-After", ""), wait), MAX_RETRY_AFTER_SECONDS)
+    wait = min(retry_seconds(response.headers.get("Retry-After", ""), 0.0), MAX_RETRY_AFTER_SECONDS)
     return Ended(f"{name} answered {status} {httpx.codes.get_reason_phrase(status)}.{_ADVICE.get(status, '')}", wait)

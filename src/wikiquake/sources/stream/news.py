@@ -152,7 +152,7 @@ def _article(wiki: str, namespace: int | None, title: str | None) -> str | None:
 
 def _moved(wiki: str, old: str | None, new: str | None, after: int) -> list[PageNews]:
     if old is None:
-        return []
+        return [] if new is None else [Deletion(after=after, wiki=wiki, title=new, restored=True)]
     if new is None:
         return [Deletion(after=after, wiki=wiki, title=old)]
     return [Move(after=after, wiki=wiki, title=old, new_title=new)]
