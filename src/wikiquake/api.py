@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict, replace
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from wikiquake.selection import of_encyclopedias, of_wikis, wiki_names, within
 from wikiquake.signals.links import with_links_resolved
 from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
 from wikiquake.sources.merge import merge
+from wikiquake.stories import stories_from_edits
 from wikiquake.version import __version__
 
 # Covers a story's longest life and, before it, the days of its pages' baselines.
@@ -119,7 +121,7 @@ def detect(
             signals=tuple(available_columns(history.edits)),
             edits=_edits_by_day(history.edits),
         )
-        return Detection(categorised(shown, knowledge), manifest)
+        return Detection(categorised(shown, knowledge), manifest, partial(stories_from_edits, edits=history.edits))
 
 
 def _reading_for(method: Method, period: Period, options: ReadOptions) -> ReadOptions:

@@ -1,9 +1,9 @@
 """The result of one run: its events, and the manifest that says how they were made."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
-from typing import overload
+from typing import TYPE_CHECKING, overload
 
 import msgspec
 import polars as pl
@@ -11,6 +11,9 @@ from msgspec.structs import replace
 
 from wikiquake.edits import TIME
 from wikiquake.events import Event
+
+if TYPE_CHECKING:
+    from wikiquake.stories import Story
 
 EVENT_FORMAT_VERSION = 1
 
@@ -74,6 +77,8 @@ class Detection(Sequence[Event]):
 
     events: Sequence[Event]
     manifest: Manifest
+    # Gives each event with what its edits show, for a report. None where the edits are not at hand.
+    stories: "Callable[[Sequence[Event]], list[Story]] | None" = field(default=None, compare=False)
 
     @overload
     def __getitem__(self, index: int) -> Event: ...
@@ -99,7 +104,7 @@ class Detection(Sequence[Event]):
             developments = tuple(replace(item, at=item.at.astimezone(zone)) for item in event.developments)
             return replace(event, developments=developments, **times)
 
-        return Detection([local(event) for event in self.events], self.manifest)
+        return Detection([local(event) for event in self.events], self.manifest, self.stories)
 
     def to_frame(self) -> pl.DataFrame:
         """One row an event; pages, developments and edges are nested lists."""

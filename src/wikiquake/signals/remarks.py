@@ -1,0 +1,25 @@
+"""What an edit summary says about the world, if anything."""
+
+import re
+from functools import cache
+
+from wikiquake.signals.cues import phrase_pattern
+
+_MIN_LETTERS, _MAX_LETTERS = 15, 200
+_SECTION = re.compile(r"/\*.*?\*/")
+_ARTICLE_LINK = re.compile(r"\[\[(?:[^\[\]|:]*\|)?([^\[\]|:]*)\]\]")
+# What is left of links then leads to users and tools; the rest are ways of addressing or naming an editor.
+_PERSONAL = re.compile(r"\[\[|@|~2\d|\buser\b|\d+\.\d+\.\d+\.\d+|(?:[0-9a-f]{1,4}:){4}|https?://", re.IGNORECASE)
+
+
+@cache
+def _phrases(key: str) -> re.Pattern[str]:
+    return re.compile(phrase_pattern(key).replace("(?-u:", "(?a:"))
+
+
+def remark(comment: str) -> tuple[float, str] | None:
+    """How telling a comment is, and its words; None for upkeep, and for anything that may name an editor."""
+    text = " ".join(_ARTICLE_LINK.sub(r"\1", _SECTION.sub(" ", comment[: 4 * _MAX_LETTERS])).split())
+    if not _MIN_LETTERS <= len(text) <= _MAX_LETTERS or _PERSONAL.search(text) or _phrases("chore").search(text):
+        return None
+    return len(_phrases("news_comment").findall(text)) + min(len(text), 80) / 80, text

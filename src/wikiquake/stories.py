@@ -1,0 +1,79 @@
+"""An event with what its edits show: the material of a dashboard's or a report's story."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import polars as pl
+
+from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.events import Event
+from wikiquake.signals.editors import IS_HUMAN
+from wikiquake.signals.marks import mark
+from wikiquake.signals.remarks import remark
+from wikiquake.signals.reverts import NEVER
+from wikiquake.signals.words import section
+
+BIN_SECONDS = 600
+# Activity is kept for this many of an event's pages, from the lead on.
+CHARTED_PAGES = 30
+# And from this long before its start, to show what came before.
+LEAD_IN_SECONDS = 2 * 3600
+_SECTIONS, _REMARKS = 5, 3
+
+
+class Story(msgspec.Struct, frozen=True, kw_only=True):
+    event: Event
+    # For each of the first pages, (the start of a bin in seconds since 1970, people's edits in it), in order of
+    # time and without empty bins. Empty where the edits are not at hand.
+    activity: Sequence[Sequence[tuple[int, int]]] = ()
+    # The most edited sections, with their edits.
+    sections: Sequence[tuple[str, int]] = ()
+    # The edit summaries that say most, without names. They are untrusted text.
+    remarks: Sequence[str] = ()
+
+
+def digest(comments: Iterable[str]) -> tuple[list[tuple[str, int]], list[str]]:
+    """The `sections` and `remarks` of the comments on edits that stand."""
+    comments = list(comments)
+    sections = Counter(name for comment in comments if (name := section(comment)))
+    remarks = {text: weight for comment in comments if (found := remark(comment)) for weight, text in [found]}
+    return sections.most_common(_SECTIONS), sorted(remarks, key=lambda text: -remarks[text])[:_REMARKS]
+
+
+def stories_from_edits(events: Sequence[Event], edits: pl.DataFrame) -> list[Story]:
+    rows = [
+        (
+            number,
+            position,
+            page.wiki,
+            page.title,
+            page.page_id,
+            int(event.start.timestamp()),
+            int(event.end.timestamp()),
+        )
+        for number, event in enumerate(events)
+        for position, page in enumerate(event.pages[:CHARTED_PAGES])
+    ]
+    types = {"event": pl.Int64, "position": pl.Int64, "wiki": pl.String, "title": pl.String}
+    pages = pl.DataFrame(rows, types | dict.fromkeys(("page_id", "start", "end"), pl.Int64), orient="row")
+    known = pl.col("title").is_in(pages["title"].implode()) | pl.col("page_id").is_in(pages["page_id"].implode())
+    marked = mark(None, edits.filter(known, namespace=ARTICLE_NAMESPACE)).filter(IS_HUMAN)
+    second = pl.col("timestamp").dt.epoch("s")
+    shown = (
+        # A moved page's earlier edits go under its latest title.
+        marked.with_columns(pl.last("title").over("page"))
+        .join(pages, on=["wiki", "title"], maintain_order="left")
+        .filter(second.is_between(pl.col("start") - LEAD_IN_SECONDS, pl.col("end")))
+    )
+    activity = [[list[tuple[int, int]]() for _ in event.pages[:CHARTED_PAGES]] for event in events]
+    bins = shown.group_by("event", "position", bin=second // BIN_SECONDS * BIN_SECONDS).len().sort("bin")
+    for number, position, start, count in bins.iter_rows():
+        activity[number][position].append((start, count))
+    standing = shown.filter(~pl.col("revert"), pl.col("reverted_at") == NEVER, second >= pl.col("start"))
+    comments = dict(standing.group_by("event").agg(pl.col("comment").drop_nulls()).iter_rows())
+    digests = (digest(comments.get(number, ())) for number in range(len(events)))
+    return [
+        Story(event=event, activity=series, sections=sections, remarks=remarks)
+        for event, series, (sections, remarks) in zip(events, activity, digests, strict=True)
+    ]
