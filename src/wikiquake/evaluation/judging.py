@@ -1,0 +1,154 @@
+"""People's verdicts on events, kept in a small SQLite file, and the figures that they add up to."""
+
+import csv
+import io
+import json
+import sqlite3
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from wikiquake.errors import InputError
+from wikiquake.evaluation.statistics import Interval, agreement, wilson
+from wikiquake.events import CATEGORIES, Category, Event
+from wikiquake.files import check_writable
+from wikiquake.outputs.csv import _cell as spreadsheet_cell
+from wikiquake.outputs.untrusted import plain
+
+JUDGEMENTS_FORMAT_VERSION = 1
+MAX_JUDGE_CHARACTERS = 80
+_APPLICATION_ID = int.from_bytes(b"wkqj")
+_BUSY_SECONDS = 30
+_SCHEMA = (
+    """CREATE TABLE verdicts (
+        event TEXT, judge TEXT, is_true INTEGER NOT NULL, category TEXT, pages TEXT NOT NULL, UNIQUE (event, judge)
+    )""",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {JUDGEMENTS_FORMAT_VERSION}",
+)
+
+
+class Judgement(msgspec.Struct, frozen=True):
+    judge: str
+    true: bool
+    category: Category | None
+
+
+class JudgeFigures(msgspec.Struct, frozen=True):
+    judge: str
+    judged: int
+    precision: float
+
+
+class JudgingSummary(msgspec.Struct, frozen=True):
+    """`events` counts those with a majority either way; the ties are `undecided`."""
+
+    events: int
+    true_events: int
+    precision: float | None
+    interval: Interval | None
+    agreement: float | None
+    kappa: float | None
+    judges: list[JudgeFigures]
+    undecided: int = 0
+
+
+class Judgements:
+    """Each call opens the file anew, so threads and processes can share it. Only `record` creates it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def record(self, event: Event, judge: str, true: bool, category: Category | None = None) -> None:
+        """Keep a verdict, with the event's pages as they are now, in place of this judge's earlier one."""
+        name = " ".join(plain(judge).split())
+        if not 0 < len(name) <= MAX_JUDGE_CHARACTERS:
+            raise InputError(f"A judge needs a name of 1 to {MAX_JUDGE_CHARACTERS} characters.")
+        if category is not None and category not in CATEGORIES:
+            raise InputError(f"There is no category {category!r}. Choose from {', '.join(CATEGORIES)}.")
+        check_writable(self.path)
+        pages = json.dumps([(page.wiki, page.title) for page in event.pages])
+        with self._connection("rwc") as sql, sql:
+            sql.execute("BEGIN IMMEDIATE")
+            if not self._is_set_up(sql):
+                for statement in _SCHEMA:
+                    sql.execute(statement)
+            sql.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", (event.id, name, true, category, pages))
+
+    def of(self, event_id: str) -> list[Judgement]:
+        rows = self._select("judge, is_true, category FROM verdicts WHERE event = ? ORDER BY judge", event_id)
+        return [Judgement(judge, bool(true), category) for judge, true, category in rows]
+
+    def summary(self) -> JudgingSummary:
+        by_event: dict[str, list[int]] = defaultdict(list)
+        by_judge: dict[str, list[int]] = defaultdict(list)
+        for event, judge, true in self._select("event, judge, is_true FROM verdicts ORDER BY judge"):
+            by_event[event].append(true)
+            by_judge[judge].append(true)
+        labels = Counter(map(_majority, by_event.values()))
+        decided = labels["event"] + labels["no"]
+        return JudgingSummary(
+            decided,
+            labels["event"],
+            labels["event"] / decided if decided else None,
+            wilson(labels["event"], decided),
+            *agreement([(sum(votes), votes.count(0)) for votes in by_event.values()]),
+            judges=[JudgeFigures(judge, len(votes), sum(votes) / len(votes)) for judge, votes in by_judge.items()],
+            undecided=labels["unsure"],
+        )
+
+    def labels_tsv(self, judge: str | None = None) -> str:
+        """The majority's verdicts, or one judge's, as a labels file: a row for each page of each judged event."""
+        by_event = defaultdict(list)
+        columns = "event, is_true, category, pages"
+        for event, *verdict in self._select(
+            f"{columns} FROM verdicts WHERE judge = coalesce(?, judge) ORDER BY rowid", judge
+        ):
+            by_event[event].append(verdict)
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        writer.writerow(("title", "label", "story", "category", "wiki", "event"))
+        for event, verdicts in by_event.items():
+            label = _majority([true for true, _, _ in verdicts])
+            categories = Counter(category for true, category, _ in reversed(verdicts) if true and category)
+            category = max(categories, key=categories.__getitem__, default="")
+            # With a prefix, since a spreadsheet would turn an id such as 12e5 into a number.
+            name = f"id:{event}"
+            for wiki, title in json.loads(verdicts[-1][-1]):
+                row = (title, label, *((name, category) if label == "event" else ("", "")), wiki, name)
+                writer.writerow(map(spreadsheet_cell, row))
+        return text.getvalue()
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        if not self.path.exists():
+            return []
+        # Not read-only, which could not roll back an interrupted write. SQLite still opens a protected file.
+        with self._connection("rw") as sql:
+            return sql.execute(f"SELECT {query}", values).fetchall() if self._is_set_up(sql) else []
+
+    def _is_set_up(self, sql: sqlite3.Connection) -> bool:
+        if not sql.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            return False
+        if sql.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise InputError(f"{self.path}: this is not a file of judgements. Choose another name.")
+        if (version := sql.execute("PRAGMA user_version").fetchone()[0]) > JUDGEMENTS_FORMAT_VERSION:
+            raise InputError(f"{self.path}: format {version} is newer than this program. Upgrade wikiquake.")
+        return True
+
+    @contextmanager
+    def _connection(self, mode: str) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.resolve().as_uri()}?mode={mode}"
+        try:
+            with closing(sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)) as sql:
+                yield sql
+        except sqlite3.Error as error:
+            raise InputError(f"{self.path}: the judgements cannot be used ({error}). Check the file.") from error
+
+
+def _majority(votes: list[int]) -> str:
+    lead = 2 * sum(votes) - len(votes)
+    return "event" if lead > 0 else "no" if lead < 0 else "unsure"

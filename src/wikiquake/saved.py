@@ -1,0 +1,119 @@
+"""Read events back: from JSON Lines or Parquet output, or from the store of a watch."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from wikiquake.detection import EVENT_FORMAT_VERSION, Detection, Manifest
+from wikiquake.errors import InputError
+from wikiquake.events import Event, moment
+from wikiquake.files import is_stream
+from wikiquake.outputs.writing import manifest_path
+from wikiquake.sources.compression import open_decompressed
+from wikiquake.version import __version__
+
+NO_TIME: datetime = moment(0)
+"""Stands for the times that a minimal line leaves out."""
+_SQLITE, _PARQUET = b"SQLite format 3\0", b"PAR1"
+_FIX = "Give the .jsonl or .parquet output of `wikiquake detect`, or the store of a watch."
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int = EVENT_FORMAT_VERSION
+
+
+def read_events(path: Path | str, *, include_merged: bool = False, minimal: bool = False) -> Detection:
+    """The events in a file, biggest first.
+
+    `include_merged` also takes a store's merged events; a file gives all that it holds.
+    `minimal` accepts other programs' lines, which need only `score` and `pages` with `wiki` and `title`.
+    """
+    path = Path(path)
+    with naming(path), open_decompressed(path.read_bytes() if is_stream(path) else path) as file:
+        content = file.read(len(_SQLITE))
+        if content != _SQLITE:
+            return _from_output(path, content + file.read(), minimal)
+    from wikiquake.live.briefing import briefing
+    from wikiquake.live.store import reading
+
+    with reading(path) as store:
+        return briefing(store, include_merged=include_merged)
+
+
+@contextmanager
+def naming(path: Path | str) -> Iterator[None]:
+    """Turn what goes wrong in reading a file into an InputError that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _from_output(path: Path, content: bytes, minimal: bool) -> Detection:
+    if content.startswith(_PARQUET):
+        manifest, content = _from_parquet(content)
+    else:
+        beside = manifest_path(path)
+        manifest = _manifest(beside.read_bytes(), beside.name) if beside.is_file() else None
+    events = []
+    for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+        try:
+            if line.strip():
+                events.append(_event(msgspec.json.decode(line, type=dict), number, path.stem, minimal))
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise InputError(f"line {number} is not an event ({error}). {_FIX}") from error
+    methods = ", ".join(dict.fromkeys(event.method for event in events)) or path.stem
+    events.sort(key=lambda event: -event.score)
+    return Detection(events, manifest or Manifest(version=__version__, method=methods, parameters={}))
+
+
+def _from_parquet(content: bytes) -> tuple[Manifest | None, bytes]:
+    try:
+        saved = pl.read_parquet_metadata(content).get("wikiquake.manifest")
+        manifest = _manifest(saved.encode(), "its manifest") if saved else None
+        if not {"score", "pages"} <= pl.read_parquet_schema(content).keys():
+            raise InputError(f"this table holds no events. {_FIX}")
+        return manifest, pl.read_parquet(content).write_ndjson().encode()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError("the Parquet file is truncated or damaged. Write or copy it again.") from error
+
+
+def _manifest(content: bytes, name: str) -> Manifest:
+    try:
+        # The standard decoder, because a manifest may spell a file name that is not valid Unicode.
+        fields = json.loads(content)
+        if (version := msgspec.convert(fields, _Versioned).format_version) <= EVENT_FORMAT_VERSION:
+            return msgspec.convert(fields, Manifest, str_keys=True)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{name} is damaged ({error}). Write the events again.") from error
+    raise InputError(f"the events have format {version}, which is newer than this program. Upgrade wikiquake.")
+
+
+def _event(fields: dict[str, Any], number: int, method: str, minimal: bool) -> Event:
+    if minimal:
+        pages = msgspec.convert(fields.get("pages", []), list[dict[str, Any]])
+        start = fields.get("start") or fields.get("detected_at") or NO_TIME
+        defaults = {"id": f"line-{number}", "method": method, "title": pages[0].get("title", "") if pages else ""}
+        defaults |= dict.fromkeys(("start", "end", "detected_at"), start)
+        fields = defaults | {name: value for name, value in fields.items() if value is not None}
+        if pages:
+            fields["pages"] = [{"edits": 0, "editors": 0} | page for page in pages]
+    event = msgspec.convert(fields, Event)
+    if not event.pages and not minimal:
+        raise msgspec.ValidationError("it has no pages")
+    if any(time.tzinfo is None for time in (event.start, event.end, event.detected_at)):
+        raise msgspec.ValidationError("a time lacks its zone, such as Z")
+    if any(not 0 <= end < len(event.pages) for edge in event.edges for end in (edge.source, edge.target)):
+        raise msgspec.ValidationError("an edge leads to no page")
+    return event
