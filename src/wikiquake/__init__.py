@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from wikiquake.live.running import watch
     from wikiquake.live.settings import WatchSettings
     from wikiquake.outputs import write_events
+    from wikiquake.saved import read_events
+    from wikiquake.web.server import dashboard
 
 __all__ = [
     "Detection",
@@ -31,10 +33,12 @@ __all__ = [
     "WatchSettings",
     "__version__",
     "build_index",
+    "dashboard",
     "detect",
     "extract",
     "fetch",
     "read_edits",
+    "read_events",
     "simulate",
     "watch",
     "write_events",
@@ -47,7 +51,9 @@ _HOMES = {
     **dict.fromkeys(("Simulation", "simulate"), "evaluation.simulation"),
     **dict.fromkeys(("Development", "Edge", "Event", "Page"), "events"),
     "build_index": "knowledge",
+    "dashboard": "web.server",
     "extract": "extraction",
+    "read_events": "saved",
     "fetch": "fetching",
     "watch": "live.running",
     "WatchSettings": "live.settings",

@@ -11,6 +11,7 @@ from wikiquake.cli.extract import extract
 from wikiquake.cli.fetch import fetch
 from wikiquake.cli.index import index
 from wikiquake.cli.reporting import reported
+from wikiquake.cli.serve import serve
 from wikiquake.cli.simulate import demo, simulate
 from wikiquake.cli.watch import watch
 from wikiquake.version import __version__
@@ -22,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.command(context_settings={"auto_envvar_prefix": "WIKIQUAKE"})(reported(watch))
-for command in (detect, events, extract, fetch, demo, simulate, index):
+for command in (detect, events, serve, extract, fetch, demo, simulate, index):
     app.command()(reported(command))
 
 

@@ -1,19 +1,29 @@
 """`wikiquake simulate` and `wikiquake demo`."""
 
+import sys
+from contextlib import closing
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from wikiquake.cli.options import FormatOption, OutputOption, SeedOption
 from wikiquake.cli.reporting import say
+from wikiquake.cli.serve import LOOPBACK, PortOption, announced_dashboard, stop_on_signals, wait_for
 from wikiquake.phrases import counted
 from wikiquake.wikis import database_name
 
+if TYPE_CHECKING:
+    import polars as pl
+
 # About what English Wikipedia has.
 _EDITS_A_DAY = 170_000
-_DEMO_EDITS, _DEMO_STORIES = 40_000, 12
+_DEMO_EDITS, _DEMO_STORIES = 40_000, 24
+# The second half of the day passes in six minutes.
+_DEMO_HEAD_START, _DEMO_SPEED = timedelta(hours=12), 120
 
 
 def simulate(
@@ -53,8 +63,10 @@ def simulate(
         say(f"wrote the pages' types to {simulation.companion_path(output, 'types')}")
 
 
-def demo(format: FormatOption = None, output: OutputOption = None, seed: SeedOption = 0) -> None:
-    """Find the stories in a day of a simulated wiki, offline."""
+def demo(
+    format: FormatOption = None, output: OutputOption = None, seed: SeedOption = 0, port: PortOption = None
+) -> None:
+    """Play a simulated wiki in the dashboard, offline. Without a terminal, or with --format, print its stories."""
     import msgspec
 
     from wikiquake.api import detect
@@ -64,9 +76,31 @@ def demo(format: FormatOption = None, output: OutputOption = None, seed: SeedOpt
     chosen = check_output(output, format, ())
     # A name that is no Wikipedia's, so that invented pages get no links.
     wiki = simulation.simulate(edits=_DEMO_EDITS, days=1, stories=_DEMO_STORIES, wikis=["simulated"], seed=seed)
+    if port is not None or (format is None and output is None and sys.stdout.isatty()):
+        _play(wiki.edits, port)
+        return
     detection = detect(wiki.edits)
     write_events(
         replace(detection, manifest=msgspec.structs.replace(detection.manifest, simulated=True)), output, chosen
     )
     if output is not None or chosen not in ("table", "markdown"):
         say("these events are from a simulated wiki")
+
+
+def _play(edits: "pl.DataFrame", port: int | None) -> None:
+    from wikiquake.live.running import watch
+    from wikiquake.live.settings import WatchSettings
+    from wikiquake.live.store import Store
+
+    stop = stop_on_signals()
+    with TemporaryDirectory() as folder:
+        store = Path(folder, "demo.db")
+        with closing(Store(store, write=True)) as created:
+            created.set(simulated=True)
+        with announced_dashboard(store, host=LOOPBACK, port=port, allowed_hosts=(), token=None):
+            say(f"playing a simulated wiki at {_DEMO_SPEED} times life's speed; Ctrl-C ends it")
+            settings = WatchSettings(
+                replay=edits, store=store, speed=_DEMO_SPEED, head_start=_DEMO_HEAD_START, format="none"
+            )
+            watch(settings, stop=stop, say=say)
+            wait_for(stop)

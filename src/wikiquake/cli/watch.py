@@ -1,8 +1,8 @@
 """`wikiquake watch`."""
 
+import gc
 import os
-import signal
-import threading
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,6 +11,15 @@ from typer import Option
 from wikiquake.cli.config import ConfigOption
 from wikiquake.cli.options import CategoryOption, ContactOption, categories
 from wikiquake.cli.reporting import say
+from wikiquake.cli.serve import (
+    LOOPBACK,
+    AllowHostOption,
+    HostOption,
+    PortOption,
+    TokenOption,
+    announced_dashboard,
+    stop_on_signals,
+)
 from wikiquake.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,11 +61,19 @@ def watch(
     watchlist: Annotated[
         Path | None, Option(metavar="FILE", help="Alert only on these pages, one title a line.")
     ] = None,
+    dashboard: Annotated[
+        bool | None, Option(help="Default: yes, but for a flat-out replay with no --port.", show_default=False)
+    ] = None,
+    port: PortOption = None,
+    host: HostOption = LOOPBACK,
+    allow_host: AllowHostOption = None,
+    token: TokenOption = None,
     config: ConfigOption = None,
 ) -> None:
-    """Follow Wikipedia live, keep what happens in a store, and send alerts."""
-    # Polars' allocator keeps freed memory for a second or two, which a long run would rather have back.
+    """Follow Wikipedia live, with alerts and a dashboard."""
+    # A long run would rather have its freed memory back at once than the last few percent of speed.
     os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
+    gc.set_threshold(20_000)
     from wikiquake.live.running import watch
     from wikiquake.live.settings import WatchSettings
     from wikiquake.period import parse_duration
@@ -85,26 +102,17 @@ def watch(
         category=categories(category),
         title=_titles(watchlist) if watchlist else (),
     )
+    if dashboard is None:
+        dashboard = replay is None or speed is not None or port is not None
+    serving = partial(announced_dashboard, host=host, port=port, allowed_hosts=allow_host or (), token=token)
     watch(
         settings,
         stop=stop_on_signals(),
+        beside=serving if dashboard else None,
         say=say,
         on_caught_up=_brief if format == "table" else _summarise,
         on_end=_summarise,
     )
-
-
-def stop_on_signals() -> threading.Event:
-    """Ctrl-C or a service manager ends the work after its current commit. A second signal ends it at once."""
-    stop = threading.Event()
-
-    def handle(number: int, frame: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handle)
-    return stop
 
 
 def _brief(store: "Store") -> None:

@@ -1,11 +1,16 @@
 """What a store has found, for someone who was not watching."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
 
 from wikiquake.detection import Detection, InputSummary, Manifest
-from wikiquake.events import Category, moment
+from wikiquake.events import Category, Event, moment
+from wikiquake.live.activity import story_in
 from wikiquake.live.event_table import select_events, with_quotes
-from wikiquake.live.store import Store
+from wikiquake.live.store import Store, reading
+from wikiquake.stories import Story
 from wikiquake.version import __version__
 
 
@@ -37,4 +42,9 @@ def briefing(
         simulated=store.get("simulated", False),
         inputs=(InputSummary(name=str(store.path), format="store", edits=store.get("counts", {}).get("edits", 0)),),
     )
-    return Detection(with_quotes(store, events), manifest)
+    return Detection(with_quotes(store, events), manifest, partial(_stories, store.path))
+
+
+def _stories(path: Path, events: Sequence[Event]) -> list[Story]:
+    with reading(path) as store:
+        return [story_in(store, event) for event in events]

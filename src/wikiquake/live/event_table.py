@@ -7,27 +7,39 @@ import msgspec
 
 from wikiquake.alerts import Quote
 from wikiquake.events import Development, Event, moment
+from wikiquake.live.activity import rise
 from wikiquake.live.store import Store
 
 _decode = msgspec.json.Decoder(Event).decode
 _NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM events)"
+_COLUMNS = (
+    "method",
+    "status",
+    "level",
+    "category",
+    "score",
+    "rise",
+    "start",
+    "end",
+    "detected_at",
+    "wikis",
+    "titles",
+    "body",
+)
+_SAVE = f"""INSERT INTO events VALUES (?, {_NEXT_CHANGE}{", ?" * len(_COLUMNS)})
+    ON CONFLICT (id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in ("change", *_COLUMNS))}"""
 
 
 def save_event(store: Store, event: Event) -> None:
     times = (int(time.timestamp()) for time in (event.start, event.end, event.detected_at))
+    wikis = sorted({page.wiki for page in event.pages})
+    titles = dict.fromkeys(page.title.casefold() for page in event.pages)
+    kind = event.method, event.status, event.level, event.category
+    lists = f"|{'|'.join(wikis)}|", "|".join(titles)
     store.sql.execute(
-        f"INSERT OR REPLACE INTO events VALUES (?, {_NEXT_CHANGE}, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            event.id,
-            event.method,
-            event.status,
-            event.level,
-            event.category,
-            event.score,
-            *times,
-            msgspec.json.encode(event),
-        ),
+        _SAVE, (event.id, *kind, event.score, rise(store, event), *times, *lists, msgspec.json.encode(event))
     )
+    store.sql.executemany("INSERT OR IGNORE INTO event_wikis VALUES (?)", [(wiki,) for wiki in wikis])
     pages = [(page.title, page.wiki, event.id) for page in event.pages]
     store.sql.executemany("INSERT OR IGNORE INTO event_pages VALUES (?, ?, ?)", pages)
 

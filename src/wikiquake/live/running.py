@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -40,11 +40,14 @@ def watch(
     *,
     stop: threading.Event | None = None,
     say: Callable[[str], None] = _ignore,
-    on_open: Callable[[Path], None] = _ignore,
+    beside: Callable[[Path], AbstractContextManager[object]] | None = None,
     on_caught_up: Callable[[Store], None] = _ignore,
     on_end: Callable[[Store], None] = _ignore,
 ) -> None:
-    """Follow the wikis until `stop` is set or a replay ends. `say` is told of every problem and recovery."""
+    """Follow the wikis until `stop` is set or a replay ends. `say` is told of every problem and recovery.
+
+    `beside` is entered once the store exists, and left at the end: a dashboard, say.
+    """
     with ExitStack() as resources:
         run = _Run(settings, resources, stop or threading.Event(), Problems(say), on_caught_up)
         path = settings.store or DEFAULT_STORE
@@ -55,8 +58,9 @@ def watch(
             try:
                 with closing(Store(path, write=True)) as store:
                     run.begin(store)
-                    on_open(path)
-                    on_open = _ignore
+                    if beside:
+                        resources.enter_context(beside(path))
+                        beside = None
                     run.follow(store)
                     on_end(store)
                     return run.end(store)
@@ -101,7 +105,12 @@ class _Run:
             methods = {name: asdict(method) for name, method in self._methods.items()}
             if stranded := courier.readdress(store, self._sinks):
                 self.problems.say(f"{counted(stranded, 'alert')} kept for a destination that is no longer given")
-            store.set(source=self._source, replay=self._replay is not None, methods=methods)
+            store.set(
+                source=self._source,
+                replay=self._replay is not None,
+                methods=methods,
+                simulated=self._settings.simulated,
+            )
 
     def follow(self, store: Store) -> None:
         settings, wikis = self._settings, self._wikis

@@ -13,13 +13,32 @@ CREATE TABLE edits (
 );
 CREATE INDEX edits_by_article ON edits (title, wiki, timestamp) WHERE namespace = 0;
 
--- `change` rises with every write, so that a reader can ask what is new. `body` is the event as JSON.
+-- `change` rises with every write, so that a reader can ask what is new. `rise` orders events by how fast they are
+-- growing. `wikis` and `titles`, which is case-folded, list the pages' between bars. `body` is the event as JSON.
 CREATE TABLE events (
     id TEXT PRIMARY KEY, change INTEGER NOT NULL UNIQUE, method TEXT NOT NULL, status TEXT NOT NULL,
-    level TEXT NOT NULL, category TEXT, score REAL NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
-    detected_at INTEGER NOT NULL, body BLOB NOT NULL
+    level TEXT NOT NULL, category TEXT, score REAL NOT NULL, rise REAL NOT NULL, start INTEGER NOT NULL,
+    end INTEGER NOT NULL, detected_at INTEGER NOT NULL, wikis TEXT NOT NULL, titles TEXT NOT NULL, body BLOB NOT NULL
 );
 CREATE INDEX events_by_end ON events (end);
+CREATE INDEX events_by_rise ON events (rise DESC, id, status, level, category, method, start, end, wikis, titles);
+CREATE INDEX events_by_score ON events (score DESC, id, status, level, category, method, start, end, wikis, titles);
+CREATE INDEX events_by_detected_at
+    ON events (detected_at DESC, id, status, level, category, method, start, end, wikis, titles);
+
+-- Tallies for the timeline and the filters. `day` counts from 1970.
+CREATE TABLE event_days (day INTEGER PRIMARY KEY, events INTEGER NOT NULL);
+CREATE TABLE event_wikis (wiki TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TRIGGER count_new_event AFTER INSERT ON events WHEN new.status != 'merged' BEGIN
+    INSERT INTO event_days VALUES (new.detected_at / 86400, 1) ON CONFLICT DO UPDATE SET events = events + 1;
+END;
+CREATE TRIGGER count_merge AFTER UPDATE ON events WHEN new.status = 'merged' AND old.status != 'merged' BEGIN
+    UPDATE event_days SET events = events - 1 WHERE day = old.detected_at / 86400;
+END;
+-- People's edits of the events' pages, by ten minutes from `bin`.
+CREATE TABLE activity (
+    title TEXT, wiki TEXT, bin INTEGER, edits INTEGER NOT NULL, editors INTEGER NOT NULL, PRIMARY KEY (title, wiki, bin)
+) WITHOUT ROWID;
 CREATE TABLE event_pages (
     title TEXT, wiki TEXT, event TEXT, PRIMARY KEY (title, wiki, event)
 ) WITHOUT ROWID;

@@ -38,6 +38,8 @@ class WatchSettings:
     keep: timedelta = timedelta(days=7)
     replay: Source | None = None
     speed: float | None = None
+    # The first part of a replay goes flat out, whatever its speed.
+    head_start: timedelta = timedelta()
 
     format: Literal["table", "jsonl", "none"] = "table"
     alerts: Path | None = None

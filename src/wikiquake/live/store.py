@@ -20,14 +20,16 @@ _WAL_BYTES_KEPT = 32 << 20
 
 
 class Store:
-    """One connection, for one thread."""
+    """One connection, for one thread at a time."""
 
-    def __init__(self, path: Path, *, write: bool = False) -> None:
+    def __init__(self, path: Path, *, write: bool = False, any_thread: bool = False) -> None:
         self.path = path
         if not write and not path.is_file():
             raise InputError(f"{path}: there is no such store. `wikiquake watch --store FILE` makes one.")
         address = f"{path.resolve().as_uri()}?mode={'rwc' if write else 'ro'}"
-        self.sql = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, uri=True)
+        self.sql = sqlite3.connect(
+            address, _BUSY_SECONDS, isolation_level=None, uri=True, check_same_thread=not any_thread
+        )
         try:
             if write and not self.sql.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 self._create()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from wikiquake.enrichment import with_category
 from wikiquake.events import Event, moment
+from wikiquake.live.activity import record_activity
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.erasure import erase
 from wikiquake.live.event_table import events_with_page, save_event
@@ -96,6 +97,7 @@ class Watcher:
     def _save(self, events: Iterable[Event]) -> None:
         for event in events:
             shown = self._plan.with_addresses(self._fates.apply(with_category(event, self.lookups.categories)))
+            record_activity(self._store, shown)
             save_event(self._store, shown)
             self._outbox.consider(shown)
 

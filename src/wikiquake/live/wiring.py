@@ -44,7 +44,7 @@ def open_replay(settings: WatchSettings) -> tuple[Replay, str, int]:
     digest = hashlib.blake2b(edits["timestamp"].dt.epoch("us").to_numpy().tobytes(), digest_size=4).hexdigest()
     malformed = sum(summary.malformed for summary in loaded.inputs)
     return (
-        Replay(loaded.inputs[0].name, edits, settings.speed),
+        Replay(loaded.inputs[0].name, edits, settings.speed, int(settings.head_start.total_seconds())),
         f"a replay of {edits.height:,} edits ({digest})",
         malformed,
     )

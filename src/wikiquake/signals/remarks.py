@@ -9,7 +9,9 @@ _MIN_LETTERS, _MAX_LETTERS = 15, 200
 _SECTION = re.compile(r"/\*.*?\*/")
 _ARTICLE_LINK = re.compile(r"\[\[(?:[^\[\]|:]*\|)?([^\[\]|:]*)\]\]")
 # What is left of links then leads to users and tools; the rest are ways of addressing or naming an editor.
-_PERSONAL = re.compile(r"\[\[|@|~2\d|\buser\b|\d+\.\d+\.\d+\.\d+|(?:[0-9a-f]{1,4}:){4}|https?://", re.IGNORECASE)
+_PERSONAL = re.compile(r"\[\[|@|…|~2\d|\buser\b|\d+\.\d+\.\d+\.\d+|(?:[0-9a-f]{1,4}:){4}|https?://", re.IGNORECASE)
+# An editor speaking of themselves or of what they took out says nothing of the world.
+_CHATTER = re.compile(r"\bI\b|(?i:^(?:remov|rm\b|delet|trim))")
 
 
 @cache
@@ -21,5 +23,7 @@ def remark(comment: str) -> tuple[float, str] | None:
     """How telling a comment is, and its words; None for upkeep, and for anything that may name an editor."""
     text = " ".join(_ARTICLE_LINK.sub(r"\1", _SECTION.sub(" ", comment[: 4 * _MAX_LETTERS])).split())
     if not _MIN_LETTERS <= len(text) <= _MAX_LETTERS or _PERSONAL.search(text) or _phrases("chore").search(text):
+        return None
+    if _CHATTER.search(text):
         return None
     return len(_phrases("news_comment").findall(text)) + min(len(text), 80) / 80, text

@@ -21,6 +21,7 @@ class Replay:
     name: str
     edits: pl.DataFrame
     speed: float | None = None
+    head_start_seconds: int = 0
 
     def batches(self, position: str | None, stop: threading.Event) -> Generator[Batch, None, None]:
         at = self.edits.select(AT).to_series()
@@ -29,7 +30,7 @@ class Replay:
         while done < len(at) and not stop.is_set():
             end, until = min(done + _BATCH_ROWS, len(at)), None
             if self.speed:
-                now = at[first] + int((time.monotonic() - began) * self.speed)
+                now = max(at[first], at[0] + self.head_start_seconds) + int((time.monotonic() - began) * self.speed)
                 end = min(end, at.search_sorted(min(now, at[-1]), side="right"))
                 until = min(now, at[end] - 1) if end < len(at) else None
             yield Batch(edits=self.edits[done:end], position=str(end), until=until)

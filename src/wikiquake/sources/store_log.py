@@ -13,6 +13,7 @@ from wikiquake.sources.files import InputFile
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import Problems
 
+SQLITE_HEADER = b"SQLite format 3\0"
 STORE_FORMAT_VERSION = 1
 STORE_APPLICATION_ID = int.from_bytes(b"wkqk")
 LOG_COLUMNS = tuple(name for name in SCHEMA if name not in ("links_touched", "words"))
@@ -55,7 +56,7 @@ def log_chunks(connection: sqlite3.Connection, after: int = 0, through: int = 2*
 
 
 def is_store(file: InputFile) -> bool:
-    return file.head.startswith(b"SQLite format 3\0")
+    return file.head.startswith(SQLITE_HEADER)
 
 
 def read_store(file: InputFile, options: ReadOptions, problems: Problems) -> pl.DataFrame:

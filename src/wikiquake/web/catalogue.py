@@ -1,0 +1,158 @@
+"""Finding stories in a store, for the pages and the API."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from wikiquake.events import Category, Event, Level, Status, moment
+from wikiquake.live import health
+from wikiquake.live.activity import activity_of, story_in
+from wikiquake.live.event_table import select_events, with_quotes
+from wikiquake.live.store import Store
+from wikiquake.stories import Story
+from wikiquake.wikis import database_name
+
+_DAY = 24 * 3600
+_ORDERS = {"rising": "rise", "score": "score", "newest": "detected_at"}
+
+
+class Query(BaseModel, frozen=True, extra="forbid"):
+    """Which events, in which order. Every field is a parameter of the URL."""
+
+    q: Annotated[str | None, Field(max_length=200, description="Words that the pages' titles must all hold.")] = None
+    category: Category | None = None
+    level: Level | None = None
+    status: Annotated[Status | None, Field(description="By default, any but merged.")] = None
+    wiki: Annotated[str | None, Field(max_length=64, description="With a page on this wiki.")] = None
+    method: Annotated[str | None, Field(max_length=32)] = None
+    day: Annotated[date | None, Field(description="Running on this UTC day.")] = None
+    since: Annotated[datetime | None, Field(description="With an edit since this time.")] = None
+    sort: Annotated[
+        Literal["rising", "score", "newest"] | None, Field(description="By default rising, or for a day, score.")
+    ] = None
+    limit: Annotated[int, Field(ge=1, le=200)] = 30
+    offset: Annotated[int, Field(ge=0, le=10**7)] = 0
+
+
+@dataclass(frozen=True)
+class Listing:
+    stories: list[Story]
+    has_more: bool
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What the whole store holds."""
+
+    status: health.Status
+    # Rises whenever an event changes.
+    change: int
+    # The time that ages are counted from: the latest edit's, or for a file of events, its latest event's.
+    now: datetime | None
+    simulated: bool
+    # A file of events, or a store that nothing writes to, will not change.
+    is_archive: bool
+    methods: list[str]
+    wikis: list[str]
+    # Each UTC day on which events were detected, with their number; oldest first.
+    days: list[tuple[date, int]]
+
+
+class Catalogue:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._store = Store(path, any_thread=True)
+
+    @contextmanager
+    def _reading(self) -> Iterator[Store]:
+        with self._lock, self._store.sql:
+            self._store.sql.execute("BEGIN")
+            yield self._store
+
+    def close(self) -> None:
+        with self._lock:
+            self._store.close()
+
+    def latest_change(self) -> int:
+        with self._reading() as store:
+            return int(store.sql.execute("SELECT coalesce(max(change), 0) FROM events").fetchone()[0])
+
+    def status(self) -> health.Status:
+        with self._reading() as store:
+            return health.read_status(store)
+
+    def overview(self) -> Overview:
+        status, change = self.status(), self.latest_change()
+        with self._reading() as store:
+            latest = store.sql.execute("SELECT max(end) FROM events").fetchone()[0]
+            days = store.sql.execute("SELECT day, events FROM event_days WHERE events > 0 ORDER BY day")
+            return Overview(
+                status=status,
+                change=change,
+                now=status.clock or (None if latest is None else moment(latest)),
+                simulated=store.get("simulated", False),
+                is_archive=status.state == "stopped" and store.get("replay", True),
+                methods=list(store.get("methods", {})),
+                wikis=[wiki for (wiki,) in store.sql.execute("SELECT wiki FROM event_wikis ORDER BY wiki")],
+                days=[(moment(day * _DAY).date(), count) for day, count in days],
+            )
+
+    def events(self, query: Query) -> tuple[list[Event], bool]:
+        """One page of events, and whether more follow."""
+        conditions = _conditions(query)
+        order = _ORDERS[query.sort or ("score" if query.day else "rising")]
+        # Each order has an index that holds every filtered column, so no query reads more than that index.
+        chosen = f"""SELECT id FROM events INDEXED BY events_by_{order}
+            WHERE {" AND ".join(condition for condition, _ in conditions)} ORDER BY {order} DESC, id LIMIT ? OFFSET ?"""
+        values = [*(value for _, value in conditions), query.limit + 1, query.offset]
+        with self._reading() as store:
+            events = select_events(store, f"id IN ({chosen}) ORDER BY {order} DESC, id", values)
+            return with_quotes(store, events[: query.limit]), len(events) > query.limit
+
+    def stories(self, query: Query) -> Listing:
+        """With activity, but without sections and remarks."""
+        events, has_more = self.events(query)
+        with self._reading() as store:
+            return Listing([Story(event=event, activity=activity_of(store, event)) for event in events], has_more)
+
+    def event(self, event_id: str) -> Event | None:
+        with self._reading() as store:
+            return next(iter(with_quotes(store, select_events(store, "id = ?", (event_id,)))), None)
+
+    def story(self, event_id: str) -> Story | None:
+        if (event := self.event(event_id)) is None:
+            return None
+        with self._reading() as store:
+            return story_in(store, event)
+
+    def changes(self, after: int, limit: int) -> list[tuple[int, Event]]:
+        """The latest version of each event that changed, oldest change first."""
+        with self._reading() as store:
+            changed = "change > ? ORDER BY change LIMIT ?"
+            numbers = [
+                number for (number,) in store.sql.execute(f"SELECT change FROM events WHERE {changed}", (after, limit))
+            ]
+            return list(zip(numbers, with_quotes(store, select_events(store, changed, (after, limit))), strict=True))
+
+
+def _conditions(query: Query) -> list[tuple[str, object]]:
+    equal = {"category": query.category, "level": query.level, "method": query.method, "status": query.status}
+    conditions: list[tuple[str, object]] = [(f"{name} = ?", value) for name, value in equal.items() if value]
+    conditions += [("instr(titles, ?)", word) for word in (query.q or "").replace("_", " ").casefold().split()]
+    if not query.status:
+        conditions.append(("status != ?", "merged"))
+    if query.wiki:
+        conditions.append(("instr(wikis, ?)", f"|{database_name(query.wiki)}|"))
+    if query.since:
+        conditions.append(("end >= ?", query.since.replace(tzinfo=query.since.tzinfo or UTC).timestamp()))
+    if query.day:
+        midnight = datetime.combine(query.day, time(), UTC).timestamp()
+        conditions += [("end >= ?", midnight), ("start < ?", midnight + _DAY)]
+    return conditions
