@@ -1,6 +1,6 @@
 """Events of the `mediawiki.page_change.v1` stream."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import msgspec
 
@@ -64,7 +64,7 @@ def page_change_edit(event: PageChange) -> EditRow | None:
     is_new = event.page_change_kind == "create"
     editor = revision.editor or event.performer or _User()
     return EditRow(
-        timestamp=timestamp,
+        timestamp=timestamp if timestamp.tzinfo else timestamp.replace(tzinfo=UTC),
         wiki=event.wiki_id or event.meta.domain,
         namespace=event.page.namespace_id,
         title=event.page.page_title,
