@@ -105,12 +105,7 @@ class _Run:
             methods = {name: asdict(method) for name, method in self._methods.items()}
             if stranded := courier.readdress(store, self._sinks):
                 self.problems.say(f"{counted(stranded, 'alert')} kept for a destination that is no longer given")
-            store.set(
-                source=self._source,
-                replay=self._replay is not None,
-                methods=methods,
-                simulated=self._settings.simulated,
-            )
+            store.set(source=self._source, replay=self._replay is not None, methods=methods)
 
     def follow(self, store: Store) -> None:
         settings, wikis = self._settings, self._wikis

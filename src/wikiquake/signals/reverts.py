@@ -112,7 +112,8 @@ class _History:
         """The one hint left in an input of only times, titles and names."""
         quick = self.at[undoers] - self.at[targets] <= _PATROL_SECONDS
         hinted: Mask = self.bare[undoers] & self.bare[targets] & quick
-        return hinted & self.logged_out[targets] & ~self.logged_out[undoers]
+        hinted &= self.logged_out[targets] & ~self.logged_out[undoers]
+        return hinted
 
     def _within_reach(self, undoers: Ints, targets: Ints, window: int = REVERT_WINDOW) -> Mask:
         same_page = (targets >= 0) & (self.page[targets] == self.page[undoers])
