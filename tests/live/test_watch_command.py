@@ -164,6 +164,16 @@ def test_a_corrected_webhook_gets_the_alerts_that_waited(path, monkeypatch):
     assert [request["body"] for request in right.asked] == [wrong.asked[0]["body"]]
 
 
+def test_an_older_revision_hidden_on_the_stream_is_erased(path):
+    edits = recent(burst(QUAKE, comment="toll") + burst(QUAKE, 1, 100, comment="Xylophagous"), timedelta(minutes=5))
+    hiding = {"page_title": QUAKE, "page_namespace": 0, "rev_id": 1, "visibility": {"text": True, "comment": False}}
+    with serve(as_page_change(edits)) as server, watching(store=path, stream_url=server.url):
+        wait_for(lambda: logged(path) == 11 and b"Xylophagous" in bytes_on_disk(path))
+        server.add([json.dumps({"database": "enwiki", **hiding}).encode()])
+        wait_for(lambda: b"Xylophagous" not in bytes_on_disk(path))
+    assert read_edits(path)["comment"].to_list() == [None, *["toll"] * 10]
+
+
 def test_no_network_is_said_and_shown(path):
     with serve() as server:
         pass

@@ -214,6 +214,19 @@ def test_typed_links_tie_pages_and_a_templates_do_not(path, lag, extra, stories)
     assert stored(path) == list(detect(path, include_merged=True))
 
 
+def test_links_and_suppressions_may_come_before_their_edits(path):
+    link = news(LinksAdded, QUAKE, rev_id=6, at=int(at(145).timestamp()), links=["Port Sable"])
+    play(
+        path, [Batch(news=[link, news(Suppression, QUAKE, rev_id=1)]), batch(burst(QUAKE, first_id=1, comment="toll"))]
+    )
+    log = read_edits(path)
+    assert (log["links"][5].to_list(), log["links"].count(), log["comment"].to_list()[:2]) == (
+        ["Port Sable"],
+        1,
+        [None, "toll"],
+    )
+
+
 def test_trouble_and_gaps_are_said_once_and_shown(path):
     gap = Gap(int(at(0).timestamp()), int(at(60).timestamp()), "the history has expired")
     said = play(

@@ -132,7 +132,10 @@ def test_chosen_wikis_and_the_request():
         batches = follow(f"{server.url}/?key=a%2Cb", has(2), wikis=["de"], since=T0, contact="desk@example.org")
     assert revisions(batches) == [2]
     request = server.requests[0]
-    assert request["path"] == "/v2/stream/mediawiki.page_change.v1,mediawiki.page-links-change"
+    assert (
+        request["path"]
+        == "/v2/stream/mediawiki.page_change.v1,mediawiki.page-links-change,mediawiki.revision-visibility-change"
+    )
     assert request["params"] == {"key": "a,b", "since": f"{T0}000"}
     assert request["agent"].endswith("(desk@example.org)")
 

@@ -13,15 +13,16 @@ from wikiquake.live.fates import Fates
 from wikiquake.live.links import PendingLinks
 from wikiquake.live.lookups import Lookups
 from wikiquake.live.store import Store
-from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, PageNews
+from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, PageNews, Suppression
 from wikiquake.sources.store_log import LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
 
 _MICROSECONDS = 1_000_000
 # An edit this far ahead of both the stream and this machine would make every later one late.
 _MAX_LEAP_SECONDS = 24 * 3600
 _INSERT = f"INSERT OR IGNORE INTO edits (identity, {', '.join(LOG_COLUMNS)}) VALUES (?{', ?' * len(LOG_COLUMNS)})"
-_TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _PAGE_ID, _ITEM, _LINKS, _KNOWN_AT = map(
-    LOG_COLUMNS.index, ("timestamp", "wiki", "namespace", "title", "new", "page_id", "item", "links", "known_at")
+_TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _COMMENT, _PAGE_ID, _ITEM, _LINKS, _KNOWN_AT = map(
+    LOG_COLUMNS.index,
+    ("timestamp", "wiki", "namespace", "title", "new", "comment", "page_id", "item", "links", "known_at"),
 )
 
 
@@ -30,6 +31,7 @@ class Intake:
         """A `trusted` feed is a file, whose times may leap."""
         self._store, self._fates, self._lookups, self._trusted = store, fates, lookups, trusted
         self._secret = bytes.fromhex(store.get("secret"))
+        self._erased = set(store.sql.execute("SELECT wiki, rev_id FROM erased"))
         self.links = PendingLinks(store)
         self.counts: Counter[str] = Counter(store.get("counts", {}))
         latest = store.sql.execute("SELECT known_at FROM edits ORDER BY seq DESC").fetchone()
@@ -84,6 +86,8 @@ class Intake:
             known_at = (closed + 1) * _MICROSECONDS
         row[_KNOWN_AT] = known_at
         wiki, is_article = row[_WIKI], row[_NAMESPACE] == ARTICLE_NAMESPACE
+        if (wiki, identity) in self._erased:  # While catching up, word of the hiding can come first.
+            row[_COMMENT] = None
         if is_article:
             row[_ITEM] = row[_ITEM] or self._lookups.item(wiki, row[_TITLE])
             if row[_PAGE_ID] is None and not row[_NEW]:
@@ -95,7 +99,11 @@ class Intake:
         self._latest = known_at
         if is_article and row[_NEW]:
             self._fates.clear(wiki, row[_TITLE])
-        if is_article and (wiki, row[_TITLE]) in self.links.pages and (links := self.links.take(wiki, row[_TITLE])):
+        if (
+            is_article
+            and (wiki, row[_TITLE]) in self.links.pages
+            and (links := self.links.take(wiki, row[_TITLE], row[_TIMESTAMP] // _MICROSECONDS))
+        ):
             row[_LINKS] = LIST_SEPARATOR.join(self._lookups.resolved(wiki, link) for link in links)
             self._store.sql.execute("UPDATE edits SET links = ? WHERE seq = ?", (row[_LINKS], cursor.lastrowid))
         return True
@@ -103,5 +111,7 @@ class Intake:
     def _hear(self, news: PageNews) -> None:
         if isinstance(news, LinksAdded):
             self.links.add(news, self._fates.first_title(news.wiki, news.title))
+        elif isinstance(news, Suppression):
+            self._erased.add((news.wiki, news.rev_id))
         elif isinstance(news, Move | Deletion):
             self._fates.note(news, (self._latest or 0) // _MICROSECONDS)

@@ -23,9 +23,8 @@ class PendingLinks:
         self._sql.execute("INSERT OR IGNORE INTO pending_links VALUES (?, ?, ?, ?, ?)", row)
         self.pages.add((news.wiki, title))
 
-    def take(self, wiki: str, title: str) -> list[str]:
+    def take(self, wiki: str, title: str, now: int) -> list[str]:
         """The page's waiting links that someone can have typed in the edit that they are credited to."""
-        self.pages.remove((wiki, title))
         typed = self._sql.execute(
             """SELECT pending.links FROM pending_links AS pending
             JOIN edits ON edits.identity = pending.rev_id AND edits.wiki = pending.wiki
@@ -35,7 +34,12 @@ class PendingLinks:
             ORDER BY pending.rev_id""",
             (wiki, title, _MAX_LAG_SECONDS, _SPARE_BYTES),
         ).fetchall()
-        self._sql.execute("DELETE FROM pending_links WHERE wiki = ? AND title = ?", (wiki, title))
+        # While catching up, links can run hours ahead of their edits, and those go on waiting.
+        done = """DELETE FROM pending_links WHERE wiki = ?1 AND title = ?2
+            AND (at < ?3 OR EXISTS (SELECT 1 FROM edits WHERE identity = pending_links.rev_id AND wiki = ?1))"""
+        self._sql.execute(done, (wiki, title, now - _MAX_LAG_SECONDS))
+        if not self._sql.execute("SELECT 1 FROM pending_links WHERE wiki = ? AND title = ?", (wiki, title)).fetchone():
+            self.pages.remove((wiki, title))
         return [link for (links,) in typed for link in links.split(LIST_SEPARATOR) if link]
 
     def prune(self, before: int) -> None:

@@ -25,6 +25,8 @@ Fill = Callable[[int, int], Iterator[pl.DataFrame]]
 
 EDIT_STREAMS = {"page_change": "mediawiki.page_change.v1", "recentchange": "mediawiki.recentchange"}
 LINKS_STREAM = "mediawiki.page-links-change"
+# The edit streams do not tell of every hidden revision.
+VISIBILITY_STREAM = "mediawiki.revision-visibility-change"
 BATCH_EDITS, BATCH_SECONDS = 5000, 0.2
 QUIET_SECONDS = 1.0
 # A resumed stream repeats its last event. One that starts this much later instead has lost its history.
@@ -55,7 +57,7 @@ class EventStream:
         stall_seconds: float = 60.0,
         backoff: tuple[float, float] = (1.0, 60.0),
     ) -> None:
-        streams = [EDIT_STREAMS[stream], LINKS_STREAM] if links else [EDIT_STREAMS[stream]]
+        streams = [EDIT_STREAMS[stream], *[LINKS_STREAM] * links, VISIBILITY_STREAM]
         self.address = Address(WIKIMEDIA_URL if url is None else url, streams)
         self.wikis, self.since, self.contact, self.fill = wikis, since, contact, fill
         self.stall_seconds, self.backoff = stall_seconds, backoff

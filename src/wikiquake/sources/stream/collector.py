@@ -19,7 +19,7 @@ from wikiquake.sources.problems import Problems
 from wikiquake.sources.recentchange import CANARY_DOMAIN, RecentChange, recentchange_edit
 from wikiquake.sources.rows import NOT_EDITS, EditRow, rows_to_frame
 from wikiquake.sources.stream.clock import StreamClock
-from wikiquake.sources.stream.news import links_news, log_news, page_change_news
+from wikiquake.sources.stream.news import links_news, log_news, page_change_news, visibility_news
 from wikiquake.sources.stream.position import Position
 from wikiquake.sources.stream.sse import Frame
 from wikiquake.sources.table import to_edit_table
@@ -52,6 +52,7 @@ class _Envelope(msgspec.Struct, gc=False):
     timestamp: Annotated[int, msgspec.Meta(ge=0)] | None = None
     database: str | None = None
     added_links: msgspec.Raw = msgspec.Raw()
+    visibility: msgspec.Raw = msgspec.Raw()
 
 
 _envelope = msgspec.json.Decoder(_Envelope, strict=False).decode
@@ -105,9 +106,9 @@ class Collector:
             second = int(event.dt.timestamp()) if event.dt else None
         elif event.type is not None:
             second = event.timestamp
-        elif event.added_links:
+        elif event.added_links or event.visibility:
             if wiki := self._chosen_wiki(event):
-                self._add_news(links_news(data, wiki, len(self.rows)))
+                self._add_news((links_news if event.added_links else visibility_news)(data, wiki, len(self.rows)))
             return
         elif event.schema or event.database:
             return

@@ -87,6 +87,26 @@ class _LinksChange(msgspec.Struct):
     added_links: list[_Link] | None = None
 
 
+class _Visibility(msgspec.Struct):
+    text: bool = True
+    comment: bool = True
+
+
+class _VisibilityChange(msgspec.Struct):
+    page_title: str
+    page_namespace: int
+    rev_id: _RevisionId
+    visibility: _Visibility
+
+
+def visibility_news(data: bytes, wiki: str, after: int) -> list[PageNews]:
+    event = msgspec.json.decode(data, type=_VisibilityChange, strict=False)
+    title = _article(wiki, event.page_namespace, event.page_title)
+    if title is None or event.visibility == _Visibility():
+        return []
+    return [Suppression(after=after, wiki=wiki, title=title, rev_id=event.rev_id)]
+
+
 def page_change_news(data: bytes, wiki: str, after: int) -> list[PageNews]:
     event = msgspec.json.decode(data, type=_PageChange, strict=False)
     kind, page, revision = event.page_change_kind, event.page, event.revision
