@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
@@ -21,6 +21,9 @@ from wikiquake.version import __version__
 
 NO_TIME: datetime = moment(0)
 """Stands for the times that a minimal line leaves out."""
+UNNAMED = "unnamed"
+"""The method of events that name none."""
+MAX_BYTES = 512 << 20
 _SQLITE, _PARQUET = b"SQLite format 3\0", b"PAR1"
 _FIX = "Give the .jsonl or .parquet output of `wikiquake detect`, or the store of a watch."
 
@@ -36,10 +39,9 @@ def read_events(path: Path | str, *, include_merged: bool = False, minimal: bool
     `minimal` accepts other programs' lines, which need only `score` and `pages` with `wiki` and `title`.
     """
     path = Path(path)
-    with naming(path), open_decompressed(path.read_bytes() if is_stream(path) else path) as file:
-        content = file.read(len(_SQLITE))
-        if content != _SQLITE:
-            return _from_output(path, content + file.read(), minimal)
+    with naming(path):
+        if not _is_database(path):
+            return _from_output(path, read_whole(path), minimal)
     from wikiquake.live.briefing import briefing
     from wikiquake.live.store import reading
 
@@ -47,8 +49,17 @@ def read_events(path: Path | str, *, include_merged: bool = False, minimal: bool
         return briefing(store, include_merged=include_merged)
 
 
+def read_whole(source: Path | bytes) -> bytes:
+    """The content of a file or a pipe, decompressed."""
+    with open_decompressed(source.read_bytes() if isinstance(source, Path) and is_stream(source) else source) as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise InputError(f"it holds over {MAX_BYTES >> 20} MB. Check the path, or split the file.")
+    return content
+
+
 @contextmanager
-def naming(path: Path | str) -> Iterator[None]:
+def naming(path: PurePath | str) -> Iterator[None]:
     """Turn what goes wrong in reading a file into an InputError that names it."""
     try:
         yield
@@ -58,6 +69,13 @@ def naming(path: Path | str) -> Iterator[None]:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def _is_database(path: Path) -> bool:
+    if is_stream(path):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
 
 
 def _from_output(path: Path, content: bytes, minimal: bool) -> Detection:
@@ -70,10 +88,10 @@ def _from_output(path: Path, content: bytes, minimal: bool) -> Detection:
     for number, line in enumerate(content.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
         try:
             if line.strip():
-                events.append(_event(msgspec.json.decode(line, type=dict), number, path.stem, minimal))
-        except (msgspec.DecodeError, RecursionError) as error:
+                events.append(_event(msgspec.json.decode(line, type=dict), number, minimal))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"line {number} is not an event ({error}). {_FIX}") from error
-    methods = ", ".join(dict.fromkeys(event.method for event in events)) or path.stem
+    methods = ", ".join(dict.fromkeys(event.method for event in events)) or UNNAMED
     events.sort(key=lambda event: -event.score)
     return Detection(events, manifest or Manifest(version=__version__, method=methods, parameters={}))
 
@@ -100,11 +118,11 @@ def _manifest(content: bytes, name: str) -> Manifest:
     raise InputError(f"the events have format {version}, which is newer than this program. Upgrade wikiquake.")
 
 
-def _event(fields: dict[str, Any], number: int, method: str, minimal: bool) -> Event:
+def _event(fields: dict[str, Any], number: int, minimal: bool) -> Event:
     if minimal:
         pages = msgspec.convert(fields.get("pages", []), list[dict[str, Any]])
         start = fields.get("start") or fields.get("detected_at") or NO_TIME
-        defaults = {"id": f"line-{number}", "method": method, "title": pages[0].get("title", "") if pages else ""}
+        defaults = {"id": f"line-{number}", "method": UNNAMED, "title": pages[0].get("title", "") if pages else ""}
         defaults |= dict.fromkeys(("start", "end", "detected_at"), start)
         fields = defaults | {name: value for name, value in fields.items() if value is not None}
         if pages:

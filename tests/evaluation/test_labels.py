@@ -38,6 +38,7 @@ def test_figures_match_a_count_by_hand(tmp_path):
         completeness=0.5,
         unlabelled=0.2,
         recall=0.5,
+        ap=0.5,
         category=0.5,
         breaking=2,
         breaking_wrong=1,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from wikiquake.cli.detect import detect
+from wikiquake.cli.evaluate import evaluate
 from wikiquake.cli.events import events
 from wikiquake.cli.extract import extract
 from wikiquake.cli.fetch import fetch
@@ -23,7 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.command(context_settings={"auto_envvar_prefix": "WIKIQUAKE"})(reported(watch))
-for command in (detect, events, serve, extract, fetch, demo, simulate, index):
+for command in (detect, events, evaluate, serve, extract, fetch, demo, simulate, index):
     app.command()(reported(command))
 
 

@@ -1,29 +1,21 @@
-"""Judge events against a labels file: one page a row, with its label, story and category."""
+"""Judge events against labels, and count the figures that docs/evaluate.md defines."""
 
-import csv
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 from wikiquake.edits import DEFAULT_WIKI
-from wikiquake.events import Event, ranked
+from wikiquake.evaluation.label_files import Label, LabelFile, page_key, read_labels
+from wikiquake.evaluation.statistics import Interval, wilson
+from wikiquake.events import CATEGORIES, Event
 
-
-class Label(NamedTuple):
-    """`label` is `event` or `no`; any other, such as `hub` or `unsure`, leaves the page unjudged."""
-
-    label: str
-    story: str
-    category: str
-
+__all__ = ["Figures", "Label", "Labels", "Measurement", "Verdict", "judge", "measure", "read_labels", "score"]
 
 Labels = Mapping[str, Label]
+Run = tuple[Iterable[Event], Labels]
 
 
 class Figures(NamedTuple):
-    """docs/quality.md defines each figure."""
-
     events: int
     precision: float
     stories: int
@@ -32,13 +24,22 @@ class Figures(NamedTuple):
     completeness: float
     unlabelled: float
     recall: float
+    ap: float
     category: float
     breaking: int
     breaking_wrong: int
 
 
+class Measurement(NamedTuple):
+    """`intervals` has one for each share; None where there was nothing to count, and the share is given as 0."""
+
+    figures: Figures
+    intervals: dict[str, Interval | None]
+    true_by_category: dict[str, int]
+
+
 class Verdict(NamedTuple):
-    """An event, its pages on the labelled wiki, and the label of the first; an unlabelled lead is wrong."""
+    """An event, its pages on the labelled wikis, and the label of the first; an unlabelled lead is wrong."""
 
     event: Event
     titles: list[str]
@@ -49,40 +50,55 @@ class Verdict(NamedTuple):
         return self.lead.label == "event"
 
 
+_SHARES = ("precision", "repeats", "purity", "completeness", "unlabelled", "recall", "ap", "category")
 _DECIDED = ("event", "no")
 _WRONG = Label("no", "", "")
-
-
-def read_labels(path: Path) -> dict[str, Label]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-        return {row["title"]: Label(row["label"], row["story"], row["category"]) for row in rows}
+_UNJUDGED = Label("unsure", "", "")
 
 
 def judge(events: Iterable[Event], labels: Labels, wiki: str = DEFAULT_WIKI) -> list[Verdict]:
-    """Biggest first. Retracted events count, because someone was told of them; merged ones do not."""
+    """Biggest first. Retracted events count, because someone was told of them; merged ones do not.
+
+    Where the labels are verdicts on these very events, exactly those that were judged count.
+    """
+    ordered = sorted(events, key=lambda event: -event.score)
+    wikis, by_event = (labels.wikis, labels.by_event) if isinstance(labels, LabelFile) else ({wiki}, {})
+    by_id = any(event.id in by_event for event in ordered)
     verdicts = []
-    for event in ranked(events):
-        titles = list(dict.fromkeys(page.title for page in event.pages if page.wiki == wiki))
-        if titles and event.status != "merged":
+    for event in ordered:
+        titles = list(dict.fromkeys(page_key(page.wiki, page.title) for page in event.pages if page.wiki in wikis))
+        if titles and by_id:
+            verdicts.append(Verdict(event, titles, by_event.get(event.id, _UNJUDGED)))
+        elif titles and event.status != "merged":
             verdicts.append(Verdict(event, titles, labels.get(titles[0], _WRONG)))
     return [verdict for verdict in verdicts if verdict.lead.label in _DECIDED]
 
 
-def score(runs: Iterable[tuple[Iterable[Event], Labels]]) -> Figures:
+def score(runs: Iterable[Run]) -> Figures:
     """The figures of several runs, each with its own labels, pooled."""
+    return measure(runs).figures
+
+
+def measure(runs: Iterable[Run]) -> Measurement:
+    """As `score`, with 95% confidence intervals and the true events by their labelled category."""
     samples: dict[str, list[float]] = defaultdict(list)
+    categories: Counter[str] = Counter()
     for events, labels in runs:
-        _collect(samples, judge(events, labels), labels)
-    total = Counter({name: round(sum(values)) for name, values in samples.items()})
-    shares = ("precision", "repeats", "purity", "completeness", "unlabelled", "recall", "category")
-    return Figures(
+        verdicts = judge(events, labels)
+        _collect(samples, verdicts, labels)
+        categories.update(verdict.lead.category or "none" for verdict in verdicts if verdict.true)
+    means = {name: sum(samples[name]) / max(len(samples[name]), 1) for name in _SHARES}
+    # Average precision is a mean over the labelled stories, as recall is.
+    trials = {name: len(samples["recall" if name == "ap" else name]) for name in _SHARES}
+    figures = Figures(
         events=len(samples["precision"]),
-        stories=total["recall"],
+        stories=round(sum(samples["recall"])),
         breaking=len(samples["breaking_wrong"]),
-        breaking_wrong=total["breaking_wrong"],
-        **{name: round(sum(samples[name]) / max(len(samples[name]), 1), 3) for name in shares},
+        breaking_wrong=round(sum(samples["breaking_wrong"])),
+        **{name: round(mean, 3) for name, mean in means.items()},
     )
+    intervals = {name: wilson(mean * trials[name], trials[name]) for name, mean in means.items()}
+    return Measurement(figures, intervals, dict.fromkeys(CATEGORIES, 0) | categories)
 
 
 def _collect(samples: dict[str, list[float]], verdicts: list[Verdict], labels: Labels) -> None:
@@ -91,8 +107,8 @@ def _collect(samples: dict[str, list[float]], verdicts: list[Verdict], labels: L
     for title, label in labels.items():
         if label.label == "event":
             stories[label.story].add(title)
-    told: set[str] = set()
-    for verdict in verdicts:
+    told: dict[str, float] = {}  # The precision of the ranking down to where each story is first told.
+    for rank, verdict in enumerate(verdicts, 1):
         (lead, *others), story = verdict.titles, verdict.lead.story
         samples["precision"].append(verdict.true)
         samples["repeats"].append(verdict.true and story in told)
@@ -102,11 +118,12 @@ def _collect(samples: dict[str, list[float]], verdicts: list[Verdict], labels: L
             continue
         samples["category"].append(verdict.event.category == verdict.lead.category)
         samples["unlabelled"] += [title not in labels for title in verdict.titles]
-        kin = stories[story] - {lead}
-        together = len(kin.intersection(others))
+        kin = len(stories[story]) - (lead in stories[story])
+        together = len(stories[story].intersection(others))
         if decided := sum(title in labels and labels[title].label in _DECIDED for title in others):
             samples["purity"].append(together / decided)
         if kin and story not in told:
-            samples["completeness"].append(together / len(kin))
-        told.add(story)
+            samples["completeness"].append(together / kin)
+        told.setdefault(story, (len(told) + 1) / rank)
     samples["recall"] += [story in told for story in stories]
+    samples["ap"].append(sum(told.values()) / max(len(stories), 1))

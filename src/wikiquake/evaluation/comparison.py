@@ -1,0 +1,158 @@
+"""Methods side by side, against labels or against the Current events portal."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from wikiquake.detection import Detection
+from wikiquake.edits import DEFAULT_WIKI
+from wikiquake.errors import InputError
+from wikiquake.evaluation.label_files import LabelFile, read_labels
+from wikiquake.evaluation.labels import Measurement, Run, measure
+from wikiquake.evaluation.portal.items import Item
+from wikiquake.evaluation.portal.overlap import Overlap, days_of, overlap, widened
+from wikiquake.evaluation.portal.reading import fetch_portal, read_portal
+from wikiquake.saved import NO_TIME, UNNAMED, read_events
+from wikiquake.sources.api.site import Site
+from wikiquake.wikis import database_name
+
+File = str | os.PathLike[str]
+Events = Detection | File
+MAX_TOLERANCE_DAYS = 31
+_NOT_PRECISION = (
+    "The portal omits most sport and entertainment, so overlap is not precision: a red event may well be true."
+)
+_ONLY_JUDGED = (
+    "These labels are verdicts on one run's events. On that run, only the judged events count, "
+    "and only precision, category and the counts measure anything."
+)
+
+
+class LabelEvaluation(NamedTuple):
+    methods: dict[str, Measurement]
+    notes: list[str]
+
+
+class PortalEvaluation(NamedTuple):
+    methods: dict[str, Overlap]
+    notes: list[str]
+
+
+class _Run(NamedTuple):
+    """One method's events from one source."""
+
+    source: str
+    position: int
+    detection: Detection
+
+
+def evaluate_labels(
+    events: Events | Sequence[Events], labels: File | Sequence[File], *, wiki: str = DEFAULT_WIKI
+) -> LabelEvaluation:
+    """Each method's figures. With one labels file for each of several sources, a method's runs are pooled."""
+    runs, files = _runs(events), _files(labels)
+    sources = runs[-1].position + 1
+    if len(files) not in (1, sources):
+        raise InputError(f"There are {len(files)} labels files for {sources} of events. Give one, or one for each.")
+    read = {file: read_labels(file, wiki) for file in files}
+    columns: dict[str, list[Run]] = defaultdict(list)
+    for run, name in zip(runs, _names(runs), strict=True):
+        file = files[run.position % len(files)]
+        _check_wikis(run, read[file], file)
+        columns[run.detection.manifest.method if len(files) > 1 else name].append((run.detection, read[file]))
+    notes = [_ONLY_JUDGED] if any(each.by_event for each in read.values()) else []
+    return LabelEvaluation({name: measure(pooled) for name, pooled in columns.items()}, notes + _simulated(runs))
+
+
+def evaluate_portal(
+    events: Events | Sequence[Events],
+    portal: File | Sequence[File],
+    *,
+    tolerance: int = 1,
+    wiki: str = DEFAULT_WIKI,
+    api_url: str | None = None,
+    contact: str | None = None,
+) -> PortalEvaluation:
+    """Each method's overlap with the portal, from saved pages or from "api". `tolerance` is in days."""
+    if not 0 <= tolerance <= MAX_TOLERANCE_DAYS:
+        raise InputError(f"The tolerance must be from 0 to {MAX_TOLERANCE_DAYS} days.")
+    runs, sources = _runs(events), _files(portal)
+    if api_url is not None and "api" not in sources:
+        raise InputError("--api-url is used only with --portal api. Add that, or leave it out.")
+    for run in runs:
+        if any(NO_TIME in (event.start, event.end) for event in run.detection):
+            raise InputError(f"{run.source}: an event has no time, which the portal needs. Give each a start and end.")
+    days = {day for run in runs for day in days_of(run.detection)}
+    if not days:
+        raise InputError(f"{runs[0].source}: there are no events, and so no days to compare.")
+    items: list[Item] = [item for source in sources if source != "api" for item in read_portal(source)]
+    if "api" in sources:
+        with Site.open(wiki, api_url, contact) as site:
+            items += fetch_portal(site, widened(days, tolerance))
+    covered = {item.day for item in items}
+    if days.isdisjoint(covered):
+        held = f"only {min(covered)} to {max(covered)}" if covered else "no day"
+        raise InputError(
+            f"{', '.join(sources)}: the portal has {held}, but the events are from {min(days)} to {max(days)}. "
+            "Give the portal's pages for those days."
+        )
+    items = list(dict.fromkeys(items))
+    notes = [_NOT_PRECISION, *_simulated(runs)]
+    if absent := sorted(widened(days, tolerance) - covered):
+        notes.append(f"The portal's pages lack {len(absent):,} of the days in or near the period, first {absent[0]}.")
+    overlaps = (overlap(run.detection, items, database_name(wiki), tolerance) for run in runs)
+    return PortalEvaluation(dict(zip(_names(runs), overlaps, strict=True)), notes)
+
+
+def _files(given: File | Sequence[File]) -> list[str]:
+    return [os.fspath(file) for file in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def _runs(events: Events | Sequence[Events]) -> list[_Run]:
+    runs = []
+    for position, source in enumerate([events] if isinstance(events, Detection | str | os.PathLike) else events):
+        if isinstance(source, Detection):
+            name, whole = f"run {position + 1}", source
+        else:
+            name, whole = os.fspath(source), read_events(Path(source), include_merged=True, minimal=True)
+        # A method that found nothing is named only in the manifest.
+        for method in dict.fromkeys([event.method for event in whole] or whole.manifest.method.split(", ")):
+            own = [event for event in whole if event.method == method]
+            runs.append(_Run(name, position, Detection(own, replace(whole.manifest, method=method))))
+    if not runs:
+        raise InputError("There are no events to evaluate. Give at least one file.")
+    return runs
+
+
+def _names(runs: list[_Run]) -> list[str]:
+    """The first way of naming the runs that tells them all apart."""
+    methods = [run.detection.manifest.method for run in runs]
+    uses = Counter(methods)
+    if len(uses) == len(runs) and UNNAMED not in uses:
+        return methods
+    for sources in ([Path(run.source).name for run in runs], [run.source for run in runs]):
+        names = [
+            source if method == UNNAMED else f"{method} ({source})"
+            for method, source in zip(methods, sources, strict=True)
+        ]
+        if len(set(names)) == len(runs):
+            return names
+    return [f"{number}. {name}" for number, name in enumerate(names, 1)]
+
+
+def _check_wikis(run: _Run, labels: LabelFile, file: str) -> None:
+    wikis = {page.wiki for event in run.detection for page in event.pages}
+    if wikis and wikis.isdisjoint(labels.wikis):
+        raise InputError(
+            f"{file}: the labels are for {min(labels.wikis)}, where {run.source} has no page. "
+            f"Give --wiki {min(wikis)}, or add a wiki column."
+        )
+
+
+def _simulated(runs: list[_Run]) -> list[str]:
+    sources = dict.fromkeys(run.source for run in runs if run.detection.manifest.simulated)
+    return [f"Simulated data: {', '.join(sources)}."] if sources else []

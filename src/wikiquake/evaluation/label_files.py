@@ -1,0 +1,124 @@
+"""Read a labels file, as TSV or CSV: one page a row, with its label, story and category."""
+
+import csv
+import io
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from wikiquake.edits import DEFAULT_WIKI
+from wikiquake.errors import InputError
+from wikiquake.events import CATEGORIES
+from wikiquake.saved import naming, read_whole
+from wikiquake.titles import TitleRules
+from wikiquake.wikis import database_name
+
+_LABELS = ("event", "no", "hub", "unsure")
+_COLUMNS = ("title", "label", "story", "category", "wiki", "event")
+_rules = cache(TitleRules.for_wiki)
+
+
+class Label(NamedTuple):
+    """`label` is `event` or `no`; `hub` and `unsure` leave the page unjudged."""
+
+    label: str
+    story: str
+    category: str
+
+
+class LabelFile(dict[str, Label]):
+    """Labels by `page_key`, with the wikis that they cover and any verdicts on particular events, by id."""
+
+    def __init__(self) -> None:
+        self.wikis: set[str] = set()
+        self.by_event: dict[str, Label] = {}
+
+
+def page_key(wiki: str, title: str) -> str:
+    """The title in normal form; outside the English Wikipedia, after its wiki and a bar, which no title holds."""
+    title = _rules(wiki).article(title) or title
+    return title if wiki == DEFAULT_WIKI else f"{wiki}|{title}"
+
+
+def read_labels(path: Path | str, wiki: str = DEFAULT_WIKI) -> LabelFile:
+    """`wiki` is that of the rows that name none."""
+    labels = LabelFile()
+    with naming(path):
+        for number, row in _rows(read_whole(Path(path)).decode("utf-8-sig")):
+            try:
+                _add(labels, row, wiki)
+            except InputError as error:
+                raise InputError(f"line {number}: {error}") from error
+        if not labels:
+            raise InputError("there are no labels under the header. Add a row for each page.")
+    return labels
+
+
+def _add(labels: LabelFile, row: dict[str, str], default_wiki: str) -> None:
+    title, verdict, category = row["title"], row["label"].lower() or "unsure", row["category"].lower()
+    if not title:
+        raise InputError("the title is missing. Fill it in, or delete the row.")
+    if verdict not in _LABELS:
+        raise InputError(f"there is no label {verdict[:40]!r}. Choose from {', '.join(_LABELS)}.")
+    if verdict == "event" and category and category not in CATEGORIES:
+        raise InputError(f"there is no category {category[:40]!r}. Choose from {', '.join(CATEGORIES)}.")
+    wiki = database_name(row["wiki"] or default_wiki)
+    key = page_key(wiki, title)
+    label = Label(verdict, row["story"].lower() or (key if verdict == "event" else ""), category)
+    labels.wikis.add(wiki)
+    earlier = labels.setdefault(key, label)
+    if row["event"]:
+        # One page may be in a true event and in a false one.
+        earlier = labels.by_event.setdefault(row["event"].lower().removeprefix("id:"), label)
+        if verdict == "event":
+            labels[key] = label
+    if earlier != label:
+        raise InputError(f"{row['event'] or title} is labelled differently further up. Make the rows agree.")
+
+
+def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
+    """The line number and the known columns of each row that is not blank."""
+    first = next((line for line in io.StringIO(text, newline=None) if line.strip(" \t\n,;")), "")
+    delimiter = max("\t,;", key=first.count)
+    # A title may itself start with a quotation mark, which plain TSV leaves as it is.
+    plain = delimiter == "\t" and not first.startswith('"')
+    quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=not plain)
+    header: list[str] = []
+    try:
+        for written in reader:
+            cells = [(_unquoted(cell) if plain else cell).strip() for cell in written]
+            if not any(cells):
+                continue
+            if not header:
+                header = _header(cells)
+                continue
+            if any(cells[len(header) :]) or len(cells) <= max(header.index("title"), header.index("label")):
+                raise csv.Error(f"{len(cells)} cells under {len(header)} headings")
+            row = dict.fromkeys(_COLUMNS, "") | dict(zip(header, cells, strict=False))
+            if row["title"].startswith(("'=", "'+", "'-", "'@", "'＝", "'＋", "'－", "'＠")):
+                row["title"] = row["title"][1:]
+            yield reader.line_num, row
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num} is malformed ({error}). Check its separators and quotes.") from error
+    if not header:
+        raise InputError("the file is empty. Give a table with the columns title and label.")
+
+
+def _header(cells: list[str]) -> list[str]:
+    names = [cell.lower() for cell in cells]
+    if not {"title", "label"} <= set(names):
+        raise InputError("the first row must name the columns title and label, and may add story, category and wiki.")
+    if twice := [name for name in _COLUMNS if names.count(name) > 1]:
+        raise InputError(f"there are two columns called {twice[0]}. Remove one.")
+    return names
+
+
+def _unquoted(cell: str) -> str:
+    """Undo the quoting that a spreadsheet gives a TSV cell with a comma or a quotation mark in it."""
+    inner = cell[1:-1]
+    if cell == f'"{inner}"' and '"' not in inner.replace('""', "") and ('"' in inner or "," in inner):
+        return inner.replace('""', '"')
+    return cell

@@ -1,0 +1,1 @@
+"""Wikipedia's Current events portal: reading it, and comparing events with it."""

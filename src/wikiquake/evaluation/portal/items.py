@@ -1,0 +1,55 @@
+"""A day of the portal is a nested list: the outer bullets name stories, and the inner ones tell what happened."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from typing import NamedTuple
+
+import msgspec
+
+from wikiquake.edits import DEFAULT_WIKI
+from wikiquake.titles import TitleRules
+
+# Not the calendar module's names, which follow the locale.
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_RULES = TitleRules.for_wiki(DEFAULT_WIKI)
+
+
+class Item(msgspec.Struct, frozen=True, kw_only=True):
+    """`story` is the nearest bullet above the item, and `topics` are the links of all the bullets above it."""
+
+    day: date
+    category: str | None
+    story: str | None
+    text: str
+    pages: tuple[str, ...]
+    topics: tuple[str, ...]
+
+
+class Line(NamedTuple):
+    """A bullet, or at depth 0 a category's heading."""
+
+    depth: int
+    text: str
+    pages: tuple[str, ...] = ()
+    cited: bool = False
+
+
+def articles(targets: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(_RULES.article, targets))))
+
+
+def items_of(day: date, lines: Sequence[Line]) -> Iterator[Item]:
+    category = None
+    above: list[Line] = []
+    for position, line in enumerate(lines, 1):
+        above = [outer for outer in above if outer.depth < line.depth]
+        text = " ".join(line.text.split())
+        if not line.depth:
+            category = text
+        elif position < len(lines) and lines[position].depth > line.depth and not line.cited:
+            above.append(line._replace(text=text))
+        elif text:
+            # By its links, since the words that show a link change from day to day.
+            story = (", ".join(above[-1].pages) or above[-1].text) if above else None
+            topics = tuple(dict.fromkeys(page for outer in above for page in outer.pages))
+            yield Item(day=day, category=category, story=story or None, text=text, pages=line.pages, topics=topics)
