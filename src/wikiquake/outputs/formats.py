@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Format = Literal["table", "markdown", "jsonl", "csv", "parquet", "graphml"]
+Format = Literal["table", "markdown", "jsonl", "csv", "parquet", "graphml", "html"]
 
 FORMATS_BY_SUFFIX: dict[str, Format] = {
     ".txt": "table",
@@ -13,4 +13,5 @@ FORMATS_BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
     ".parquet": "parquet",
     ".graphml": "graphml",
+    ".html": "html",
 }

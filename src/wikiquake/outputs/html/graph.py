@@ -1,0 +1,125 @@
+"""A story's pages and ties as a drawing, like Figure 2 of the WikipEvent paper, and how it grew."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate
+
+from wikiquake.events import Edge, Page
+from wikiquake.outputs.html.charts import Span
+from wikiquake.outputs.wording import when
+from wikiquake.stories import CHARTED_PAGES, Story
+
+_EDGES = 120
+_LABEL_LETTERS = 26
+# In pixels, which stay the same at any width, while positions are in per cent.
+_SMALLEST, _LARGEST, _LETTER, _LINE = 10, 24, 6.6, 16
+_NARROW, _WIDE = 310, 560
+_MARGIN = 12
+
+_Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class Node:
+    page: Page
+    x: float
+    y: float
+    radius: int
+    # Its radius at each of the graph's times, 0 before its first edit.
+    growth: list[int]
+
+    @property
+    def label(self) -> str:
+        title = self.page.title
+        return title if len(title) <= _LABEL_LETTERS else title[: _LABEL_LETTERS - 1].rstrip() + "…"
+
+    @property
+    def anchor(self) -> str:
+        """Labels near a side run inwards."""
+        return "start" if self.x < 30 else "end" if self.x > 70 else "middle"
+
+    @property
+    def shift(self) -> int:
+        return {"start": -self.radius, "middle": 0, "end": self.radius}[self.anchor]
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: list[Node]
+    # Each with the width of its line.
+    edges: list[tuple[Edge, float]]
+    height: int
+    # Empty where the edits are not at hand.
+    times: list[str]
+    # The nodes whose label has room, on a phone and on a wider screen.
+    narrow_labels: set[int]
+    wide_labels: set[int]
+
+
+def graph_of(story: Story) -> Graph:
+    event = story.event
+    pages = event.pages[:CHARTED_PAGES]
+    edges = [edge for edge in event.edges if max(edge.source, edge.target) < len(pages)]
+    edges = sorted(edges, key=lambda edge: -edge.weight)[:_EDGES]
+    places = _layout(len(pages), tuple((edge.source, edge.target) for edge in edges))
+    span = Span.of(event, lead_in=0)
+    most = max((page.edits for page in pages), default=0) or 1
+    nodes = []
+    for position, (page, (x, y)) in enumerate(zip(pages, places, strict=True)):
+        so_far = list(accumulate(span.counts(story.activity[position] if position < len(story.activity) else ())))
+        radius = _radius(page.edits / most)
+        growth = [edits and _radius(page.edits / most * edits / so_far[-1]) for edits in so_far[:-1]]
+        nodes.append(Node(page, x, y, radius, [*growth, radius]))
+    ends = [span.time(step, event) for step in range(1, span.steps)]
+    times = [when(time, event) for time in (*ends, max(event.end, event.detected_at))]
+    strongest = max((edge.weight for edge in edges), default=0)
+    height = min(130 + 30 * len(pages), 520)
+    return Graph(
+        nodes=nodes,
+        edges=[(edge, round(1 + 2 * max(edge.weight, 0) / strongest, 1) if strongest > 0 else 1) for edge in edges],
+        height=height,
+        times=times if any(story.activity) and ends else [],
+        narrow_labels=_with_room(nodes, _NARROW, height),
+        wide_labels=_with_room(nodes, _WIDE, height),
+    )
+
+
+def _radius(share: float) -> int:
+    return round(_SMALLEST + (_LARGEST - _SMALLEST) * math.sqrt(share))
+
+
+@lru_cache(maxsize=256)
+def _layout(nodes: int, edges: tuple[tuple[int, int], ...]) -> list[tuple[float, float]]:
+    import igraph
+
+    if nodes < 3:
+        return [(round(100 * (node + 1) / (nodes + 1)), 45) for node in range(nodes)]
+    # Kamada and Kawai's layout starts from a circle and draws no random numbers.
+    xs, ys = zip(*igraph.Graph(nodes, edges).layout_kamada_kawai().coords, strict=True)
+    return list(zip(_spread(xs, 100 - _MARGIN), _spread(ys, 92 - _MARGIN), strict=True))
+
+
+def _spread(values: tuple[float, ...], last: int) -> list[float]:
+    low, extent = min(values), max(values) - min(values)
+    shares = ((value - low) / extent if extent > 1e-3 else 0.5 for value in values)
+    return [round(_MARGIN + (last - _MARGIN) * share, 1) for share in shares]
+
+
+def _with_room(nodes: list[Node], width: int, height: int) -> set[int]:
+    """The nodes whose label covers no node and no earlier label. The others are known by their number."""
+    centres = [(node.x * width / 100, node.y * height / 100, node.radius) for node in nodes]
+    taken: list[_Box] = [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in centres]
+    labelled = set()
+    for position, (node, (x, y, radius)) in enumerate(zip(nodes, centres, strict=True)):
+        length = _LETTER * len(node.label)
+        left = x + node.shift - length * {"start": 0, "middle": 0.5, "end": 1}[node.anchor]
+        box = left, y + radius + 1, left + length, y + radius + _LINE
+        if not any(_overlap(box, other) for other in taken):
+            labelled.add(position)
+            taken.append(box)
+    return labelled
+
+
+def _overlap(a: _Box, b: _Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

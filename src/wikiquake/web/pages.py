@@ -1,0 +1,119 @@
+"""The dashboard's pages. A live page updates by fetching itself again, so their costly parts are cached."""
+
+import threading
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import lru_cache, partial
+from http import HTTPStatus
+from typing import Literal, get_args
+from urllib.parse import urlencode
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+from pydantic import ValidationError
+
+from wikiquake.evaluation.judging import Judgements
+from wikiquake.events import Event, Level, Status
+from wikiquake.outputs.html.templating import asset, fill
+from wikiquake.web.catalogue import Catalogue, Query
+
+_ASSET_TYPES = {"style.css": "text/css", "script.js": "text/javascript"}
+_TIMELINE_DAYS = 14
+_CACHED = 64
+
+
+@dataclass(frozen=True)
+class _Timeline:
+    days: list[tuple[date, int]]
+    # The nearest stored days that are not shown.
+    earlier: date | None
+    later: date | None
+
+
+def add_pages(
+    app: FastAPI, catalogue: Catalogue, judgements: Judgements, can_write: Callable[[], Literal["yes", "token", "no"]]
+) -> None:
+    route = partial(app.get, include_in_schema=False)
+    # Clients all ask just after a change: one renders, and the others wait for its result.
+    rendering = threading.Lock()
+
+    @lru_cache(_CACHED)
+    def listing(query: Query, _change: int, now: datetime | None, is_archive: bool) -> Markup:
+        found, address = catalogue.stories(query), partial(_address, query)
+        return fill("listing.html", listing=found, query=query, now=now, is_archive=is_archive, address=address)
+
+    @lru_cache(_CACHED)
+    def story_body(event_id: str, _change: int) -> tuple[Event, Markup] | None:
+        story = catalogue.story(event_id)
+        return (story.event, fill("story_body.html", story=story)) if story else None
+
+    @route("/")
+    def front(request: Request) -> Response:
+        try:
+            query = Query.model_validate({name: value for name, value in request.query_params.items() if value})
+        except ValidationError as error:
+            return _error(422, "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors()))
+        overview = catalogue.overview()
+        now = overview.now and overview.now.replace(second=0, microsecond=0)
+        with rendering:
+            stories = listing(query, overview.change, now, overview.is_archive)
+        return _page(
+            "front.html",
+            overview=overview,
+            query=query,
+            listing=stories,
+            timeline=_timeline(overview.days, query.day),
+            address=partial(_address, query),
+            levels=get_args(Level),
+            statuses=get_args(Status),
+        )
+
+    @route("/story/{event_id}")
+    def story(event_id: str) -> Response:
+        overview = catalogue.overview()
+        with rendering:
+            found = story_body(event_id, overview.change)
+        if found is None:
+            return _error(404, f"There is no story {event_id!r} here.")
+        event, body = found
+        judged = judgements.of(event_id)
+        return _page("story.html", overview=overview, event=event, body=body, judgements=judged, can_write=can_write())
+
+    @route("/judging")
+    def judging() -> Response:
+        return _page("judging.html", overview=catalogue.overview(), summary=judgements.summary())
+
+    @route("/static/{name}")
+    def static(name: str) -> Response:
+        if name not in _ASSET_TYPES:
+            return _error(404, f"There is no file {name!r} here.")
+        return Response(asset(name), media_type=_ASSET_TYPES[name])
+
+
+def error_page(status: int, message: str) -> str:
+    return str(fill("error.html", status=status, phrase=HTTPStatus(status).phrase, message=message))
+
+
+def _error(status: int, message: str) -> Response:
+    return HTMLResponse(error_page(status, message), status)
+
+
+def _page(template: str, **values: object) -> Response:
+    return HTMLResponse(fill(template, **values), headers={"Cache-Control": "no-cache"})
+
+
+def _address(query: Query, **changes: object) -> str:
+    """The front page's address for the query with these changes."""
+    fields = query.model_dump(mode="json", exclude_defaults=True) | changes
+    return f"/?{urlencode({name: value for name, value in fields.items() if value})}".removesuffix("?")
+
+
+def _timeline(days: list[tuple[date, int]], chosen: date | None) -> _Timeline:
+    """The stored days around the chosen one, or else the latest."""
+    middle = bisect_left(days, (chosen, 0)) if chosen else len(days)
+    first = max(min(middle - _TIMELINE_DAYS // 2, len(days) - _TIMELINE_DAYS), 0)
+    end = first + _TIMELINE_DAYS
+    return _Timeline(days[first:end], days[first - 1][0] if first else None, days[end][0] if end < len(days) else None)
