@@ -10,7 +10,8 @@ from http import HTTPStatus
 from typing import Literal, get_args
 from urllib.parse import urlencode
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from pydantic import ValidationError
@@ -55,7 +56,7 @@ def add_pages(
         try:
             query = Query.model_validate({name: value for name, value in request.query_params.items() if value})
         except ValidationError as error:
-            return _error(422, "; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors()))
+            raise RequestValidationError(error.errors()) from None
         overview = catalogue.overview()
         now = overview.now and overview.now.replace(second=0, microsecond=0)
         with rendering:
@@ -77,7 +78,7 @@ def add_pages(
         with rendering:
             found = story_body(event_id, overview.change)
         if found is None:
-            return _error(404, f"There is no story {event_id!r} here.")
+            raise HTTPException(404, f"There is no story {event_id!r} here.")
         event, body = found
         judged = judgements.of(event_id)
         return _page("story.html", overview=overview, event=event, body=body, judgements=judged, can_write=can_write())
@@ -89,16 +90,12 @@ def add_pages(
     @route("/static/{name}")
     def static(name: str) -> Response:
         if name not in _ASSET_TYPES:
-            return _error(404, f"There is no file {name!r} here.")
+            raise HTTPException(404, f"There is no file {name!r} here.")
         return Response(asset(name), media_type=_ASSET_TYPES[name])
 
 
 def error_page(status: int, message: str) -> str:
     return str(fill("error.html", status=status, phrase=HTTPStatus(status).phrase, message=message))
-
-
-def _error(status: int, message: str) -> Response:
-    return HTMLResponse(error_page(status, message), status)
 
 
 def _page(template: str, **values: object) -> Response:

@@ -9,13 +9,16 @@ from wikiquake.events import Edge, Page
 from wikiquake.outputs.html.charts import Span
 from wikiquake.outputs.wording import when
 from wikiquake.stories import CHARTED_PAGES, Story
+from wikiquake.wikis import language
 
 _EDGES = 120
-_LABEL_LETTERS = 26
+_LABEL_LETTERS = 32
 # In pixels, which stay the same at any width, while positions are in per cent.
-_SMALLEST, _LARGEST, _LETTER, _LINE = 10, 24, 6.6, 16
-_NARROW, _WIDE = 310, 560
+_SMALLEST, _LARGEST, _LETTER, _LINE = 10, 24, 6.6, 14
+_WIDTHS = {"narrow": 310, "wide": 640}
 _MARGIN = 12
+# A layout would put a chain of three on one line, where their labels collide.
+_TRIANGLE = [(50.0, 20.0), (20.0, 72.0), (80.0, 72.0)]
 
 _Box = tuple[float, float, float, float]
 
@@ -23,16 +26,12 @@ _Box = tuple[float, float, float, float]
 @dataclass(frozen=True)
 class Node:
     page: Page
+    label: str
     x: float
     y: float
     radius: int
     # Its radius at each of the graph's times, 0 before its first edit.
     growth: list[int]
-
-    @property
-    def label(self) -> str:
-        title = self.page.title
-        return title if len(title) <= _LABEL_LETTERS else title[: _LABEL_LETTERS - 1].rstrip() + "…"
 
     @property
     def anchor(self) -> str:
@@ -52,9 +51,8 @@ class Graph:
     height: int
     # Empty where the edits are not at hand.
     times: list[str]
-    # The nodes whose label has room, on a phone and on a wider screen.
-    narrow_labels: set[int]
-    wide_labels: set[int]
+    # For a narrow and a wide screen, how far below each node's centre its label goes; None where it has no room.
+    labels: dict[str, list[int | None]]
 
 
 def graph_of(story: Story) -> Graph:
@@ -70,7 +68,7 @@ def graph_of(story: Story) -> Graph:
         so_far = list(accumulate(span.counts(story.activity[position] if position < len(story.activity) else ())))
         radius = _radius(page.edits / most)
         growth = [edits and _radius(page.edits / most * edits / so_far[-1]) for edits in so_far[:-1]]
-        nodes.append(Node(page, x, y, radius, [*growth, radius]))
+        nodes.append(Node(page, _label(page, pages[0]), x, y, radius, [*growth, radius]))
     ends = [span.time(step, event) for step in range(1, span.steps)]
     times = [when(time, event) for time in (*ends, max(event.end, event.detected_at))]
     strongest = max((edge.weight for edge in edges), default=0)
@@ -80,9 +78,13 @@ def graph_of(story: Story) -> Graph:
         edges=[(edge, round(1 + 2 * max(edge.weight, 0) / strongest, 1) if strongest > 0 else 1) for edge in edges],
         height=height,
         times=times if any(story.activity) and ends else [],
-        narrow_labels=_with_room(nodes, _NARROW, height),
-        wide_labels=_with_room(nodes, _WIDE, height),
+        labels={name: _label_drops(nodes, width, height) for name, width in _WIDTHS.items()},
     )
+
+
+def _label(page: Page, lead: Page) -> str:
+    title = page.title if page.wiki == lead.wiki else f"{language(page.wiki) or page.wiki}: {page.title}"
+    return title if len(title) <= _LABEL_LETTERS else title[: _LABEL_LETTERS - 1].rstrip() + "…"
 
 
 def _radius(share: float) -> int:
@@ -93,8 +95,8 @@ def _radius(share: float) -> int:
 def _layout(nodes: int, edges: tuple[tuple[int, int], ...]) -> list[tuple[float, float]]:
     import igraph
 
-    if nodes < 3:
-        return [(round(100 * (node + 1) / (nodes + 1)), 45) for node in range(nodes)]
+    if nodes <= len(_TRIANGLE):
+        return _TRIANGLE[:nodes]
     # Kamada and Kawai's layout starts from a circle and draws no random numbers.
     xs, ys = zip(*igraph.Graph(nodes, edges).layout_kamada_kawai().coords, strict=True)
     return list(zip(_spread(xs, 100 - _MARGIN), _spread(ys, 92 - _MARGIN), strict=True))
@@ -106,19 +108,22 @@ def _spread(values: tuple[float, ...], last: int) -> list[float]:
     return [round(_MARGIN + (last - _MARGIN) * share, 1) for share in shares]
 
 
-def _with_room(nodes: list[Node], width: int, height: int) -> set[int]:
-    """The nodes whose label covers no node and no earlier label. The others are known by their number."""
+def _label_drops(nodes: list[Node], width: int, height: int) -> list[int | None]:
+    """Each label goes under its node or else over it, if it covers no node and no earlier label there."""
     centres = [(node.x * width / 100, node.y * height / 100, node.radius) for node in nodes]
     taken: list[_Box] = [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in centres]
-    labelled = set()
-    for position, (node, (x, y, radius)) in enumerate(zip(nodes, centres, strict=True)):
+    drops = []
+    for node, (x, y, radius) in zip(nodes, centres, strict=True):
         length = _LETTER * len(node.label)
         left = x + node.shift - length * {"start": 0, "middle": 0.5, "end": 1}[node.anchor]
-        box = left, y + radius + 1, left + length, y + radius + _LINE
-        if not any(_overlap(box, other) for other in taken):
-            labelled.add(position)
-            taken.append(box)
-    return labelled
+        choices = (radius + _LINE, -radius - 5)
+        boxes = {drop: (left, y + drop - _LINE + 1, left + length, y + drop + 3) for drop in choices}
+        preferred = choices if node.y > 30 else reversed(choices)
+        drop = next((drop for drop in preferred if not any(_overlap(boxes[drop], other) for other in taken)), None)
+        drops.append(drop)
+        if drop is not None:
+            taken.append(boxes[drop])
+    return drops
 
 
 def _overlap(a: _Box, b: _Box) -> bool:
