@@ -39,6 +39,8 @@ def articles(targets: Iterable[str]) -> tuple[str, ...]:
 
 
 def items_of(day: date, lines: Sequence[Line]) -> Iterator[Item]:
+    # MediaWiki fills a skipped level with an empty bullet.
+    lines = [line for line in lines if line.text.strip()]
     category = None
     above: list[Line] = []
     for position, line in enumerate(lines, 1):
@@ -48,8 +50,8 @@ def items_of(day: date, lines: Sequence[Line]) -> Iterator[Item]:
             category = text
         elif position < len(lines) and lines[position].depth > line.depth and not line.cited:
             above.append(line._replace(text=text))
-        elif text:
+        else:
             # By its links, since the words that show a link change from day to day.
             story = (", ".join(above[-1].pages) or above[-1].text) if above else None
             topics = tuple(dict.fromkeys(page for outer in above for page in outer.pages))
-            yield Item(day=day, category=category, story=story or None, text=text, pages=line.pages, topics=topics)
+            yield Item(day=day, category=category, story=story, text=text, pages=line.pages, topics=topics)

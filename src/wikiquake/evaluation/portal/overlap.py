@@ -76,7 +76,7 @@ def overlap(run: Detection, items: Sequence[Item], wiki: str, tolerance: int) ->
 
     stories: dict[str | Item, tuple[str, dict[str, bool]]] = {}
     for item in (item for item in items if item.day in period):
-        _, found = stories.setdefault(item.story or item, (item.story or item.text, {}))
+        _, found = stories.setdefault(item.story.casefold() if item.story else item, (item.story or item.text, {}))
         for page in item.topics + item.pages:
             found[page] = found.get(page, False) or item.day in told[page]
     days, missing = sorted(period & covered), sorted(period - covered)

@@ -24,7 +24,7 @@ _TAR_MAGIC_AT = 257
 class _WikiTimesItem(msgspec.Struct):
     date: date
     pages: list[str]
-    text: str = ""
+    text: str | None = None
     story: str | None = None
     category: str | None = None
 
@@ -93,9 +93,10 @@ def _archived(content: bytes) -> Iterator[Item]:
 
 
 def _page(content: bytes, name: str) -> Iterable[Item]:
-    text = content.decode("utf-8-sig")
-    start = text.lstrip()
-    if start.startswith("{") and not start.startswith(("{{", "{|")):
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
+    if not (start := text.lstrip()):
+        raise InputError("the file is empty. Save the page again.")
+    if start.startswith(("{", "[")) and not start.startswith(("{{", "{|", "[[")):
         return _wikitimes(text)
     # Wikitext too may open with a comment or a tag, but has no tags for its links.
     return read_html(text) if start.startswith("<") and "</a>" in text.lower() else read_wikitext(text, name)
@@ -111,5 +112,10 @@ def _wikitimes(text: str) -> Iterator[Item]:
             raise InputError(f"line {number} is not an item ({error}). Each line needs date and pages.") from error
         pages, topics = articles(row.pages), articles([row.story or ""])
         yield Item(
-            day=row.date, category=row.category, story=row.story or None, text=row.text, pages=pages, topics=topics
+            day=row.date,
+            category=row.category,
+            story=row.story or None,
+            text=row.text or "",
+            pages=pages,
+            topics=topics,
         )
