@@ -129,7 +129,7 @@ def test_all_real_days_keep_every_link_and_story(real_data):
         own = [item for item in items if item.day == date.fromisoformat(day)]
         content = page.partition('content description">')[2]
         links = [link for link in re.findall(r"<a [^>]*>", content) if not re.search('class="ext(ernal|iw)', link)]
-        titles = {unescape(title) for link in links for title in re.findall(r'title="([^"]*)"', link)}
+        titles = {unescape(title) for link in links for _, title in re.findall(r"""title=(["'])(.*?)\1""", link)}
         titles = {title.removesuffix(" (page does not exist)") for title in titles}
         expected = {title for title in titles if not re.match("(Wikipedia|Help|Category|Portal|Template|File):", title)}
         assert {title for item in own for title in item.pages + item.topics} == expected, day

@@ -10,7 +10,7 @@ from wikiquake.errors import InputError
 from wikiquake.evaluation.portal.items import Item, Line, articles, items_of
 
 _WITH_CLASS = ".//*[contains(concat(' ', normalize-space(@class), ' '), concat(' ', $name, ' '))]"
-_ARTICLE_PATHS = ("/wiki/", "/w/index.php?title=", "./")
+_ARTICLE_PATHS = ("/wiki/", "/index.php?title=", "/index.php/", "./")
 
 
 def read_html(text: str) -> list[Item]:
