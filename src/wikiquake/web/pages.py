@@ -95,7 +95,8 @@ def add_pages(
 
 
 def error_page(status: int, message: str) -> str:
-    return str(fill("error.html", status=status, phrase=HTTPStatus(status).phrase, message=message))
+    phrase = "That address cannot be used" if status == 422 else HTTPStatus(status).phrase
+    return str(fill("error.html", status=status, phrase=phrase, message=message))
 
 
 def _page(template: str, **values: object) -> Response:

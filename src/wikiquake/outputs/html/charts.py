@@ -15,6 +15,8 @@ from wikiquake.phrases import duration
 from wikiquake.stories import BIN_SECONDS, LEAD_IN_SECONDS, Story
 
 _STEPS = 48
+# A sparkline has no axis, so a lone edit must not look like a burst.
+_LEAST_SCALE = 5
 _PERCENT = leather.Linear(0, 100)
 _SPARE_DIGITS = re.compile(r"(?<=\.\d)\d+")
 
@@ -75,7 +77,8 @@ def sparkline(story: Story) -> Sparkline | None:
     counts = span.counts(chain.from_iterable(story.activity))
     if not (peak := max(counts)):
         return None
-    return Sparkline(_path(counts, peak), span.percent(story.event.detected_at), peak, duration(span.step))
+    path = _path(counts, max(peak, _LEAST_SCALE))
+    return Sparkline(path, span.percent(story.event.detected_at), peak, duration(span.step))
 
 
 def chart_of(story: Story) -> Chart | None:
