@@ -117,9 +117,7 @@ def main() -> None:
                 with live_clients(port, clients):
                     delays = lone_edit_delays(server, store, range(1 + 20 * number, 21 + 20 * number))
                 median, worst = statistics.median(delays), max(delays)
-                print(
-                    f"with {clients} live clients a lone edit reaches its event in {median:.2f} s, at worst {worst:.2f} s"
-                )
+                print(f"with {clients} clients a lone edit is in its event in {median:.2f} s, at worst {worst:.2f} s")
         finally:
             watch.terminate()
             watch.wait()

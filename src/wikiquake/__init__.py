@@ -9,6 +9,7 @@ from wikiquake.version import __version__
 if TYPE_CHECKING:
     from wikiquake.api import detect, read_edits
     from wikiquake.detection import Detection, Manifest
+    from wikiquake.evaluation.comparison import evaluate_labels, evaluate_portal
     from wikiquake.evaluation.simulation import Simulation, simulate
     from wikiquake.events import Development, Edge, Event, Page
     from wikiquake.extraction import extract
@@ -35,6 +36,8 @@ __all__ = [
     "build_index",
     "dashboard",
     "detect",
+    "evaluate_labels",
+    "evaluate_portal",
     "extract",
     "fetch",
     "read_edits",
@@ -51,6 +54,7 @@ _HOMES = {
     **dict.fromkeys(("Simulation", "simulate"), "evaluation.simulation"),
     **dict.fromkeys(("Development", "Edge", "Event", "Page"), "events"),
     "build_index": "knowledge",
+    **dict.fromkeys(("evaluate_labels", "evaluate_portal"), "evaluation.comparison"),
     "dashboard": "web.server",
     "extract": "extraction",
     "read_events": "saved",

@@ -2,10 +2,8 @@
 
 import codecs
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,6 +15,7 @@ from wikiquake.events import Event, moment
 from wikiquake.files import is_stream
 from wikiquake.outputs.writing import manifest_path
 from wikiquake.sources.compression import open_decompressed
+from wikiquake.sources.problems import blaming
 from wikiquake.version import __version__
 
 NO_TIME: datetime = moment(0)
@@ -39,7 +38,7 @@ def read_events(path: Path | str, *, include_merged: bool = False, minimal: bool
     `minimal` accepts other programs' lines, which need only `score` and `pages` with `wiki` and `title`.
     """
     path = Path(path)
-    with naming(path):
+    with blaming(path):
         if not _is_database(path):
             return _from_output(path, read_whole(path), minimal)
     from wikiquake.live.briefing import briefing
@@ -56,19 +55,6 @@ def read_whole(source: Path | bytes) -> bytes:
     if len(content) > MAX_BYTES:
         raise InputError(f"it holds over {MAX_BYTES >> 20} MB. Check the path, or split the file.")
     return content
-
-
-@contextmanager
-def naming(path: PurePath | str) -> Iterator[None]:
-    """Turn what goes wrong in reading a file into an InputError that names it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}. Check the path.") from error
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _is_database(path: Path) -> bool:

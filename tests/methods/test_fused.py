@@ -50,6 +50,15 @@ def test_a_story_gathers_its_pages_and_leaves_out_its_sibling():
     assert [(edge.source, edge.target, edge.kind) for edge in quake.edges] == [(0, 1, "coedit")]
 
 
+def test_the_fronts_of_one_upheaval_are_no_siblings():
+    def stories(kind):
+        return events(
+            burst(f"2031 Velmora {kind}"), burst(f"2031 Tarnhold {kind}", who="B"), burst(f"2031 Tarnhold {kind}", 1)
+        )
+
+    assert (len(stories("offensive")), len(stories("election"))) == (1, 2)
+
+
 def test_mutual_links_group_pages_that_share_nothing_else():
     def stories(there, back):
         return events(burst(QUAKE, links=there), burst("Port Sable", who="Other", links=back))
@@ -249,6 +258,12 @@ def test_quality_on_the_real_captures(captures):
     assert figures.category >= 0.7
     assert figures.breaking >= 20
     assert figures.breaking_wrong <= 1
+
+
+def test_a_real_days_three_big_stories_are_one_breaking_event_each(captures):
+    ((_, found, labels),) = [capture for capture in captures if capture[0].name.startswith("2024-12-07")]
+    for story in ("brian-thompson-killing", "syrian-rebel-offensive", "south-korea-martial-law-crisis"):
+        assert [event.level for event in found if labels[event.title].story == story] == ["breaking"]
 
 
 def test_every_spike_on_the_real_captures_is_found_sooner(captures):

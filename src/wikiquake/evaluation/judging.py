@@ -16,7 +16,7 @@ from wikiquake.errors import InputError
 from wikiquake.evaluation.statistics import Interval, agreement, wilson
 from wikiquake.events import CATEGORIES, Category, Event
 from wikiquake.files import check_writable
-from wikiquake.outputs.csv import _cell as spreadsheet_cell
+from wikiquake.outputs.csv import inert_cell
 from wikiquake.outputs.untrusted import plain
 
 JUDGEMENTS_FORMAT_VERSION = 1
@@ -120,7 +120,7 @@ class Judgements:
             name = f"id:{event}"
             for wiki, title in json.loads(verdicts[-1][-1]):
                 row = (title, label, *((name, category) if label == "event" else ("", "")), wiki, name)
-                writer.writerow(map(spreadsheet_cell, row))
+                writer.writerow(map(inert_cell, row))
         return text.getvalue()
 
     def _select(self, query: str, *values: object) -> list[Any]:

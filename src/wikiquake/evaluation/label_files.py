@@ -5,12 +5,13 @@ import io
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.errors import InputError
 from wikiquake.events import CATEGORIES
-from wikiquake.saved import naming, read_whole
+from wikiquake.saved import read_whole
+from wikiquake.sources.problems import blaming
 from wikiquake.titles import TitleRules
 from wikiquake.wikis import database_name
 
@@ -44,7 +45,7 @@ def page_key(wiki: str, title: str) -> str:
 def read_labels(path: Path | str, wiki: str = DEFAULT_WIKI) -> LabelFile:
     """`wiki` is that of the rows that name none."""
     labels = LabelFile()
-    with naming(path):
+    with blaming(path):
         for number, row in _rows(read_whole(Path(path)).decode("utf-8-sig")):
             try:
                 _add(labels, row, wiki)
@@ -83,7 +84,7 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     delimiter = max("\t,;", key=first.count)
     # A title may itself start with a quotation mark, which plain TSV leaves as it is.
     plain = delimiter == "\t" and not first.startswith('"')
-    quoting = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
     lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=not plain)
     header: list[str] = []

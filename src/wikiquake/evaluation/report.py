@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from wikiquake.evaluation.comparison import LabelEvaluation, PortalEvaluation
 from wikiquake.evaluation.labels import Figures, Measurement
 from wikiquake.evaluation.portal.overlap import COLOURS, Side
-from wikiquake.outputs.markdown import _text as markdown_text
+from wikiquake.outputs.markdown import markdown_text
 from wikiquake.outputs.untrusted import plain
 
 EVALUATION_FORMAT_VERSION = 1

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +19,7 @@ from wikiquake.knowledge.wikidata_dump import is_wikidata, read_wikidata
 from wikiquake.knowledge.yago import is_yago, read_yago
 from wikiquake.progress import Progress, silent
 from wikiquake.sources.files import InputFile
+from wikiquake.sources.problems import blaming
 from wikiquake.wikis import database_name
 
 _Reader = Callable[[InputFile, Note], Iterator[pl.DataFrame]]
@@ -111,7 +111,7 @@ def _is_text_like(file: Path) -> bool:
 
 
 def _choose_reader(source: Path) -> _Reader:
-    with _naming(source):
+    with blaming(source):
         if not source.is_file():
             raise InputError("this is a pipe or a device. Give a file." if source.exists() else "no such file.")
         head = InputFile(source.name, source, "utf-8", silent).head_text
@@ -124,23 +124,13 @@ def _choose_reader(source: Path) -> _Reader:
 
 def _read(source: Path, read: _Reader, progress: Progress, note: Note) -> Iterator[pl.DataFrame]:
     found = False
-    with _naming(source):
+    with blaming(source):
         for facts in read(InputFile(source.name, source, "utf-8", progress), lambda text: note(f"{source}: {text}")):
             if facts.height:
                 found = True
                 yield facts
     if not found:
         note(f"{source}: nothing in it is of use to the index")
-
-
-@contextmanager
-def _naming(source: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-    except UnicodeError as error:
-        raise InputError(f"{source}: this is not UTF-8 text. Give the file as it was published.") from error
 
 
 def _write(portions: Iterable[pl.DataFrame], contents: Contents, scratch: Path, path: Path) -> Counter[str]:

@@ -28,11 +28,11 @@ def render(detection: Detection) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(_COLUMNS)
-    writer.writerows([_cell(column(event)) for column in _COLUMNS.values()] for event in detection)
+    writer.writerows([inert_cell(column(event)) for column in _COLUMNS.values()] for event in detection)
     return text.getvalue().encode()
 
 
-def _cell(value: Value) -> Value:
+def inert_cell(value: Value) -> Value:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
     if not isinstance(value, str):
         return value

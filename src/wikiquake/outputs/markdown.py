@@ -23,7 +23,7 @@ def render(detection: Detection) -> bytes:
 
 
 def _story(rank: int, event: Event, detection: Detection) -> Iterator[str]:
-    yield f"## {rank}. {_text(event.title)}"
+    yield f"## {rank}. {markdown_text(event.title)}"
     level = "**Breaking**" if event.level == "breaking" else "Notable"
     yield f"{level} · {_phrases([*facts(event), *period(event)])}"
     yield "| Page | Editors | Edits |\n|---|--:|--:|\n" + "\n".join(
@@ -39,17 +39,17 @@ def _story(rank: int, event: Event, detection: Detection) -> Iterator[str]:
         )
     if event.evidence:
         yield "Why:"
-        yield "\n".join("- " + _BLOCK_START.sub(r"\1\\\2", _text(reason)) for reason in event.evidence)
+        yield "\n".join("- " + _BLOCK_START.sub(r"\1\\\2", markdown_text(reason)) for reason in event.evidence)
 
 
-def _text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _SYNTAX.sub(lambda match: "\\" + match[0], plain(text).strip())
 
 
 def _phrases(phrases: Iterable[str]) -> str:
-    return _text(" · ".join(phrases))
+    return markdown_text(" · ".join(phrases))
 
 
 def _link(text: str, url: str | None) -> str:
     target = link_target(url)
-    return f"[{_text(text)}]({target})" if target else _text(text)
+    return f"[{markdown_text(text)}]({target})" if target else markdown_text(text)

@@ -39,13 +39,15 @@ def truncated(line: int) -> InputError:
 
 
 @contextmanager
-def blaming(name: str, encoding: str = "") -> Iterator[None]:
-    """Put the input's name in front of whatever goes wrong with it."""
+def blaming(name: object, encoding: str = "") -> Iterator[None]:
+    """Put the input's name in front of whatever goes wrong with it. `encoding` is one that the user can change."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     except UnicodeError as error:
+        if not encoding:
+            raise InputError(f"{name}: this is not UTF-8 text. Save it as UTF-8.") from error
         raise InputError(
             f"{name}: this is not {encoding} text. Give its encoding with --encoding, such as cp1252 or utf-16."
         ) from error

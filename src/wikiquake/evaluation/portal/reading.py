@@ -12,8 +12,9 @@ from wikiquake.errors import InputError
 from wikiquake.evaluation.portal.html import read_html
 from wikiquake.evaluation.portal.items import MONTHS, Item, articles
 from wikiquake.evaluation.portal.wikitext import read_day, read_wikitext
-from wikiquake.saved import naming, read_whole
+from wikiquake.saved import read_whole
 from wikiquake.sources.api.site import Site
+from wikiquake.sources.problems import blaming
 
 MAX_API_DAYS = 3660
 _TITLES_A_REQUEST = 50
@@ -50,7 +51,7 @@ def read_portal(path: Path | str) -> list[Item]:
         files = [file for file in sorted(path.rglob("*")) if file.is_file() and _is_page(file.relative_to(path))]
     items: list[Item] = []
     for file in files:
-        with naming(file):
+        with blaming(file):
             content = read_whole(file)
             items += _archived(content) if content.startswith(b"ustar", _TAR_MAGIC_AT) else _page(content, file.name)
     if not items:
@@ -86,7 +87,7 @@ def _archived(content: bytes) -> Iterator[Item]:
             for member in archive:
                 name = PurePath(member.name)
                 if member.isfile() and _is_page(name) and (file := archive.extractfile(member)):
-                    with naming(name):
+                    with blaming(name):
                         yield from _page(read_whole(file.read()), name.name)
     except tarfile.TarError as error:
         raise InputError("the archive is truncated or damaged. Download or copy it again.") from error

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wikiquake.events import Category
 from wikiquake.signals.categories import Votes, add_comment_votes, title_votes, winner
+from wikiquake.signals.cues import upheaval_words
 from wikiquake.signals.words import read_wording, subject_words, years
 
 # Someone on more than about 25 pages in a window ties none of them together.
@@ -71,6 +72,7 @@ class FollowedPage:
     years: frozenset[str] = field(init=False)
     subject: str = field(init=False)
     opening: str | None = field(init=False)
+    upheavals: frozenset[str] = field(init=False)
     votes: Votes = field(init=False)
     category: Category | None = field(init=False)
     item: str | None = None
@@ -96,6 +98,7 @@ class FollowedPage:
         self.names, self.years, self.votes = read_wording(title).names, years(title), title_votes(title)
         self.category = winner(self.votes)
         words = subject_words(title)
+        self.upheavals = upheaval_words().intersection(words)
         self.subject = f" {' '.join(words)} "
         self.opening = " ".join(words[:_OPENING_WORDS]) if len(words) >= _OPENING_WORDS else None
 

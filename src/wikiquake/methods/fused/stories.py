@@ -16,7 +16,7 @@ from wikiquake.wikis import diff_url
 # For a page that has come to link mutually with another followed page. Set by hand, like the links' ties.
 _MUTUAL_LINK_LOG_ODDS = 1.5
 JOINING_TIE = 0.5
-MERGING_TIE = 0.6
+MERGING_TIE = 0.65
 _MAX_PAGES = 200
 _MAX_AGE = 14 * DAY
 # Editors who are neither busy elsewhere nor doing chores.

@@ -26,6 +26,7 @@ class PairFeatures(NamedTuple):
     name_overlap: float
     name_within_name: float
     same_opening: float
+    same_upheaval: float
     mentioned: float
     different_years: float
     different_categories: float
@@ -36,10 +37,11 @@ def pair_features(one: FollowedPage, other: FollowedPage) -> PairFeatures:
     shared, fewer = len(names & other_names), min(len(names), len(other_names))
     within = one.subject in other.subject or other.subject in one.subject
     same_opening = one.opening is not None and one.opening == other.opening
+    same_upheaval = not one.upheavals.isdisjoint(other.upheavals)
     both_dated = bool(one.years and other.years)
     # People who follow a field edit two elections, two teams' seasons or two obituaries in a row.
     alike = both_dated or one.category == other.category == "biography"
-    siblings = alike and shared < fewer and not (within or same_opening)
+    siblings = alike and shared < fewer and not (within or same_opening or same_upheaval)
     focus, quick = _shared_editors(one, other)
     return PairFeatures(
         0.0 if siblings else focus,
@@ -48,6 +50,7 @@ def pair_features(one: FollowedPage, other: FollowedPage) -> PairFeatures:
         shared / max(fewer, 2),
         within,
         same_opening,
+        same_upheaval,
         max(_mentioned(names, other.mentions), _mentioned(other_names, one.mentions)),
         both_dated and one.years.isdisjoint(other.years),
         one.category is not None and other.category is not None and one.category != other.category,

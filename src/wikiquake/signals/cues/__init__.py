@@ -65,6 +65,11 @@ def category_words() -> dict[str, Category]:
 
 
 @cache
+def upheaval_words() -> frozenset[str]:
+    return frozenset(_phrases("upheaval"))
+
+
+@cache
 def common_words() -> frozenset[str]:
     """Words that say what kind of thing a page is, or nothing, rather than which one."""
     phrases = (phrase for key in ("filler", "happening", "news_section") for phrase in _phrases(key))
