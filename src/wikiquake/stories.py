@@ -1,7 +1,8 @@
 """An event with what its edits show: the material of a dashboard's or a report's story."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 
 import msgspec
 import polars as pl
@@ -10,7 +11,7 @@ from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.events import Event
 from wikiquake.signals.editors import IS_HUMAN
 from wikiquake.signals.marks import mark
-from wikiquake.signals.remarks import remark
+from wikiquake.signals.remarks import is_apparatus, remark
 from wikiquake.signals.reverts import NEVER
 from wikiquake.signals.words import section
 
@@ -20,6 +21,8 @@ CHARTED_PAGES = 30
 # And from this long before its start, to show what came before.
 LEAD_IN_SECONDS = 2 * 3600
 _SECTIONS, _REMARKS = 5, 3
+_NAME_WORDS = 3
+_PUNCTUATION = ".,:;!?()\"'"
 
 
 class Story(msgspec.Struct, frozen=True, kw_only=True):
@@ -33,12 +36,20 @@ class Story(msgspec.Struct, frozen=True, kw_only=True):
     remarks: Sequence[str] = ()
 
 
-def digest(comments: Iterable[str]) -> tuple[list[tuple[str, int]], list[str]]:
-    """The `sections` and `remarks` of the comments on edits that stand."""
+def digest(comments: Iterable[str], is_editor: Callable[[str], bool]) -> tuple[list[tuple[str, int]], list[str]]:
+    """The `sections` and `remarks` of the comments on edits that stand, less any that names one of their editors."""
+
+    def names_no_one(text: str) -> bool:
+        words = [word.strip(_PUNCTUATION).removesuffix("'s") for word in text.split()]
+        runs = (words[first : first + length] for length in range(1, _NAME_WORDS + 1) for first in range(len(words)))
+        return not any(is_editor(name[:1].upper() + name[1:]) for name in map(" ".join, runs))
+
     comments = list(comments)
-    sections = Counter(name for comment in comments if (name := section(comment)))
-    remarks = {text: weight for comment in comments if (found := remark(comment)) for weight, text in [found]}
-    return sections.most_common(_SECTIONS), sorted(remarks, key=lambda text: -remarks[text])[:_REMARKS]
+    sections = Counter(name for comment in comments if (name := section(comment)) and not is_apparatus(name))
+    weights = {text: weight for comment in comments if (found := remark(comment)) for weight, text in [found]}
+    remarks = filter(names_no_one, sorted(weights, key=lambda text: -weights[text]))
+    busiest = (item for item in sections.most_common() if names_no_one(item[0]))
+    return list(islice(busiest, _SECTIONS)), list(islice(remarks, _REMARKS))
 
 
 def stories_from_edits(events: Sequence[Event], edits: pl.DataFrame) -> list[Story]:
@@ -72,7 +83,10 @@ def stories_from_edits(events: Sequence[Event], edits: pl.DataFrame) -> list[Sto
         activity[number][position].append((start, count))
     standing = shown.filter(~pl.col("revert"), pl.col("reverted_at") == NEVER, second >= pl.col("start"))
     comments = dict(standing.group_by("event").agg(pl.col("comment").drop_nulls()).iter_rows())
-    digests = (digest(comments.get(number, ())) for number in range(len(events)))
+    editors = dict(shown.group_by("event").agg(pl.col("user").unique()).iter_rows())
+    digests = (
+        digest(comments.get(number, ()), set(editors.get(number, ())).__contains__) for number in range(len(events))
+    )
     return [
         Story(event=event, activity=series, sections=sections, remarks=remarks)
         for event, series, (sections, remarks) in zip(events, activity, digests, strict=True)

@@ -26,6 +26,7 @@ EDITS = table(
         *burst(QUAKE, 60, gap=10),
         *burst(MARKUP, 7, 300, who="B", wiki="dewiki"),
         *burst("Orla Venn", 8, DAY + 100, who="C", comment="/* Death */ she died this morning, per her family"),
+        *burst("Orla Venn", 1, DAY + 101, who="C", comment="/* Reply to C3 */ she died today, as c3's post confirmed"),
         *burst(QUAKE, 9, DAY + 100, who="D"),
         *burst("Gravel", 1, DAY + 300),
     ]
@@ -84,6 +85,7 @@ def test_paging_gives_each_stored_event_once(client, path):
         (f"/api/events?offset={10**30}", 422, "offset"),
         ("/api/events?category=gossip", 422, "category"),
         ("/api/events?day=soon", 422, "day"),
+        ("/api/events?since=2031", 422, "since"),
         ("/api/events?colour=red", 422, "colour"),
         ("/api/changes?after=-1", 422, "after"),
         ("/api/events/nothing", 404, "no event 'nothing'"),
@@ -153,6 +155,7 @@ def judge(client, headers=None, **verdict):
 def test_judgements_outlast_the_server_and_export_as_labels(path, tmp_path):
     with served(path) as client:
         assert judge(client, category="biography").status_code == judge(client, judge="Bo").status_code == 200
+        assert [item["judge"] for item in judge(client, judge="ANN", category="biography").json()] == ["Ann", "Bo"]
         assert judge(client, judge=" ").status_code == judge(client, true="maybe").status_code == 422
         assert judge(client, judge="x" * 5000).status_code == 413
     with served(path) as client:
@@ -160,6 +163,10 @@ def test_judgements_outlast_the_server_and_export_as_labels(path, tmp_path):
         (tmp_path / "labels.tsv").write_bytes(client.get("/api/labels.tsv").content)
     assert (summary["precision"], summary["agreement"]) == (1, 1)
     assert read_labels(tmp_path / "labels.tsv")["Orla Venn"].category == "biography"
+
+
+def test_a_shared_link_may_carry_other_parameters(client):
+    assert QUAKE in client.get("/?utm_source=chat").text
 
 
 def test_other_sites_and_names_are_refused(client):

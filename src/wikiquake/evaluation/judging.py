@@ -77,6 +77,8 @@ class Judgements:
             if not self._is_set_up(sql):
                 for statement in _SCHEMA:
                     sql.execute(statement)
+            known = (other for (other,) in sql.execute("SELECT DISTINCT judge FROM verdicts").fetchall())
+            name = next((other for other in known if other.casefold() == name.casefold()), name)
             sql.execute("REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)", (event.id, name, true, category, pages))
 
     def of(self, event_id: str) -> list[Judgement]:

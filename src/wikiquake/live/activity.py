@@ -4,6 +4,7 @@ import json
 import math
 
 from wikiquake.events import Event
+from wikiquake.live.anonymity import ACCOUNT_PREFIX, opaque
 from wikiquake.live.fates import titles_of
 from wikiquake.live.store import Store
 from wikiquake.stories import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, Story, digest
@@ -38,22 +39,23 @@ def activity_of(store: Store, event: Event, column: str = "edits") -> list[list[
 
 def story_in(store: Store, event: Event) -> Story:
     """Sections and remarks last only as long as the edits are kept."""
-    query = """SELECT comment, delta FROM edits WHERE title = ? AND wiki = ? AND namespace = 0
+    query = """SELECT comment, delta, user FROM edits WHERE title = ? AND wiki = ? AND namespace = 0
         AND timestamp BETWEEN ? * 1000000 AND ? * 1000000 ORDER BY timestamp DESC LIMIT ?"""
     span = event.start.timestamp(), event.end.timestamp() + _LATE_SECONDS
-    comments = []
+    comments, editors, secret = [], set(), bytes.fromhex(store.get("secret"))
     for page in event.pages[:_COMMENTED_PAGES]:
         rows = store.sql.execute(query, (page.title, page.wiki, *span, _COMMENTS_A_PAGE)).fetchall()
         # Newest first, so a revert comes before the edits whose bytes it takes back.
         undoing = 0
-        for comment, delta in rows:
+        for comment, delta, editor in rows:
+            editors.add(editor)
             if comment and comment.startswith("Reverted"):
                 undoing = abs(delta or 0) or 1
             elif undoing > 0:
                 undoing -= abs(delta or 0) or 1
             elif comment:
                 comments.append(comment)
-    sections, remarks = digest(comments)
+    sections, remarks = digest(comments, lambda name: ACCOUNT_PREFIX + opaque(name, secret) in editors)
     return Story(event=event, activity=activity_of(store, event), sections=sections, remarks=remarks)
 
 

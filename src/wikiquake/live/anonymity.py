@@ -10,13 +10,19 @@ from wikiquake.signals.editors import TEMPORARY_PREFIX, EditorKind, identities, 
 from wikiquake.signals.names import without_names
 from wikiquake.signals.reverts import announces_revert
 
+ACCOUNT_PREFIX = "#"
+
+
+def opaque(name: str, secret: bytes) -> str:
+    return hashlib.blake2b(name.encode(), key=secret, digest_size=8).hexdigest()
+
 
 def anonymised(edits: pl.DataFrame, secret: bytes) -> pl.DataFrame:
     """Editors become keys that tell only their kind. So do pages other than articles, often named for a user."""
 
     def keys(names: pl.Series) -> pl.Series:
         distinct = names.drop_nulls().unique()
-        hashed = [hashlib.blake2b(name.encode(), key=secret, digest_size=8).hexdigest() for name in distinct]
+        hashed = [opaque(name, secret) for name in distinct]
         return names.replace(distinct, pl.Series(hashed, dtype=pl.String))
 
     kind, comment = pl.lit(mark_editors(edits)["kind"]), without_names(pl.col("comment"))
@@ -27,7 +33,7 @@ def anonymised(edits: pl.DataFrame, secret: bytes) -> pl.DataFrame:
     reason = comment.str.extract(phrase_pattern("chore"), 0)
     as_revert = pl.concat_str(pl.lit("Reverted"), reason, separator=": ", ignore_nulls=True)
     return edits.with_columns(
-        user=pl.when(logged_out).then(pl.lit(TEMPORARY_PREFIX)).otherwise(pl.lit("#"))
+        user=pl.when(logged_out).then(pl.lit(TEMPORARY_PREFIX)).otherwise(pl.lit(ACCOUNT_PREFIX))
         + keys(identities(edits["user"])),
         bot=pl.when(kind == EditorKind.BOT).then(True).otherwise("bot"),
         title=pl.when(is_article).then("title").otherwise(pl.format("Ns{}:{}", "namespace", keys(others))),

@@ -5,18 +5,23 @@ from functools import cache
 
 from wikiquake.signals.cues import phrase_pattern
 
-_MIN_LETTERS, _MAX_LETTERS = 15, 200
+_MIN_LETTERS, _MAX_LETTERS = 25, 200
 _SECTION = re.compile(r"/\*.*?\*/")
 _ARTICLE_LINK = re.compile(r"\[\[(?:[^\[\]|:]*\|)?([^\[\]|:]*)\]\]")
 # What is left of links then leads to users and tools; the rest are ways of addressing or naming an editor.
 _PERSONAL = re.compile(r"\[\[|@|…|~2\d|\buser\b|\d+\.\d+\.\d+\.\d+|(?:[0-9a-f]{1,4}:){4}|https?://", re.IGNORECASE)
-# An editor speaking of themselves or of what they took out says nothing of the world.
-_CHATTER = re.compile(r"\bI\b|(?i:^(?:remov|rm\b|delet|trim))")
+# An editor speaking of themselves, of sources or of what they took out says nothing of the world.
+_CHATTER = re.compile(r"\bI\b|(?i:^(?:remov|rm\b|delet|trim|clarif|reword|nitpick)|encyclop|sourc)")
 
 
 @cache
 def _phrases(key: str) -> re.Pattern[str]:
     return re.compile(phrase_pattern(key).replace("(?-u:", "(?a:"))
+
+
+def is_apparatus(section: str) -> bool:
+    """Whether a section is one that every article has, whatever happens."""
+    return bool(_phrases("apparatus").fullmatch(section))
 
 
 def remark(comment: str) -> tuple[float, str] | None:

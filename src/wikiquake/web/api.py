@@ -32,7 +32,7 @@ class Problem(msgspec.Struct):
 
 
 class Verdict(BaseModel, extra="forbid"):
-    judge: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60, pattern=r"^\P{C}+$")]
+    judge: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
     true: StrictBool
     category: Category | None = None
 

@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -38,13 +39,20 @@ def create_app(catalogue: Catalogue, judgements: Judgements, access: Access, bro
     return app
 
 
+def _cause(problem: Mapping[str, Any]) -> str:
+    name = problem["loc"][-1]
+    if name == "body" or problem["type"] == "json_invalid":
+        return "the body must be a JSON object, sent with Content-Type: application/json"
+    return f"{str(name)[:40]}: {problem['msg']}"
+
+
 def _explain(request: Request, error: Exception) -> Response:
     """As a page for a person, and as JSON for a program."""
     headers: Mapping[str, str] | None = None
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, str(error.detail), error.headers
     elif isinstance(error, RequestValidationError):
-        status, message = 422, "; ".join(f"{str(item['loc'][-1])[:40]}: {item['msg']}" for item in error.errors()[:5])
+        status, message = 422, "; ".join(map(_cause, error.errors()[:5]))
     elif isinstance(error, InputError):
         status, message = 400, str(error)
     else:

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from wikiquake.events import Category, Event, Level, Status, moment
 from wikiquake.live import health
@@ -22,6 +22,13 @@ _DAY = 24 * 3600
 _ORDERS = {"rising": "rise", "score": "score", "newest": "detected_at"}
 
 
+def _not_a_bare_year(since: datetime | None) -> datetime | None:
+    """A bare year would be read as seconds since 1970."""
+    if since and since.year == 1970 and since.time() != time():
+        raise ValueError("write a time such as 2031-03-04T06:00Z")
+    return since
+
+
 class Query(BaseModel, frozen=True, extra="forbid"):
     """Which events, in which order. Every field is a parameter of the URL."""
 
@@ -32,7 +39,9 @@ class Query(BaseModel, frozen=True, extra="forbid"):
     wiki: Annotated[str | None, Field(max_length=64, description="With a page on this wiki.")] = None
     method: Annotated[str | None, Field(max_length=32)] = None
     day: Annotated[date | None, Field(description="Running on this UTC day.")] = None
-    since: Annotated[datetime | None, Field(description="With an edit since this time.")] = None
+    since: Annotated[
+        datetime | None, Field(description="With an edit since this time."), AfterValidator(_not_a_bare_year)
+    ] = None
     sort: Annotated[
         Literal["rising", "score", "newest"] | None, Field(description="By default rising, or for a day, score.")
     ] = None

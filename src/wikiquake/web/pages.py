@@ -54,7 +54,9 @@ def add_pages(
     @route("/")
     def front(request: Request) -> Response:
         try:
-            query = Query.model_validate({name: value for name, value in request.query_params.items() if value})
+            query = Query.model_validate(
+                {name: value for name, value in request.query_params.items() if value and name in Query.model_fields}
+            )
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from None
         overview = catalogue.overview()
