@@ -1,6 +1,7 @@
 import pickle
 import random
 import sqlite3
+import zlib
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -263,7 +264,7 @@ class Trap:
 def test_a_checkpoint_cannot_run_code(path, tmp_path):
     play(path, [batch(burst(QUAKE))], ends=False)
     with closing(sqlite3.connect(path)) as connection, connection:
-        connection.execute("UPDATE checkpoint SET state = ?", (pickle.dumps(Trap(tmp_path / "sprung")),))
+        connection.execute("UPDATE checkpoint SET state = ?", (zlib.compress(pickle.dumps(Trap(tmp_path / "sprung"))),))
     play(path, [batch(burst(QUAKE, 2, 200, who="Late"))])
     assert not (tmp_path / "sprung").exists()
     assert [event.pages[0].editors for event in stored(path)] == [12]

@@ -236,6 +236,14 @@ def test_the_state_stops_growing():
     assert max(sizes[8:]) < 1.3 * max(sizes[2:5])
 
 
+def test_a_trickle_of_edits_does_not_splinter_the_state(week):
+    state = causal.State(Fused().tracker())
+    for chunk in week[0].head(900).iter_slices(8):
+        state, _ = causal.step(state, chunk)
+    frames = state.window.recent, state.tracker._observer._context
+    assert max(count for frame in frames for count in frame.n_chunks("all")) < 25
+
+
 def test_edits_out_of_order_are_refused():
     state, _ = causal.step(causal.State(Fused().tracker()), table(burst(QUAKE)))
     with pytest.raises(ValueError, match="in order of time"):

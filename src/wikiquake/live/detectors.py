@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import zlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -110,7 +111,7 @@ class Detectors:
 
     def save(self) -> None:
         sql = self._store.sql
-        state = pickle.dumps((self._several, self.closed), pickle.HIGHEST_PROTOCOL)
+        state = zlib.compress(pickle.dumps((self._several, self.closed), pickle.HIGHEST_PROTOCOL), level=1)
         sql.execute("DELETE FROM checkpoint")
         sql.execute("INSERT INTO checkpoint SELECT ?, coalesce(max(seq), 0), ? FROM edits", (self._made_by, state))
 
@@ -141,7 +142,7 @@ class Detectors:
         if row is None:
             return 0
         try:
-            several, closed = _Unpickler(io.BytesIO(row[1])).load()
+            several, closed = _Unpickler(io.BytesIO(zlib.decompress(row[1]))).load()
         except Exception:  # Whatever is wrong with the shortcut, the log is still there.
             return 0
         # The window of edits is not saved, because the log gives it back.

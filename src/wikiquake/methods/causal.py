@@ -14,10 +14,8 @@ import polars as pl
 from wikiquake.edits import no_edits
 from wikiquake.errors import InputError
 from wikiquake.events import Event, ranked
+from wikiquake.methods.chunks import tidied
 from wikiquake.signals.marks import AT, MARKS_LOOKBACK, mark
-
-# A live stream adds a small chunk a second, and each slows every later operation.
-_MAX_CHUNKS = 16
 
 
 class Tracker(Protocol):
@@ -100,10 +98,8 @@ def _slide(window: Window, edits: pl.DataFrame, lookback: int, until: int | None
     kept = window.recent
     if window.now is not None:
         kept = kept.slice(kept["at"].search_sorted(window.now - max(lookback, MARKS_LOOKBACK), side="left"))
-    if kept.n_chunks() > _MAX_CHUNKS:
-        kept = kept.rechunk()
     ready = at.search_sorted(now, side="right")
-    return Window(mark(kept, edits.head(ready)), kept.height, now, edits.slice(ready))
+    return Window(mark(tidied(kept), edits.head(ready)), kept.height, now, edits.slice(ready))
 
 
 def _advance(state: State, window: Window) -> tuple[State, list[Event]]:

@@ -16,7 +16,7 @@ _YEAR = re.compile(r"(?<![0-9])[12][0-9]{3}(?![0-9])")
 _SECTION = re.compile(r"/\* ?([^*]+?) ?\*/")
 # Links to other namespaces and addresses name tools and sources, not subjects.
 _NOT_PROSE = re.compile(r"\[\[:?[^\[\]|:]+:[^ ][^\[\]]*\]\]|https?://\S+")
-_CACHED = 50_000
+_CACHED = 10_000
 
 
 class Wording(NamedTuple):

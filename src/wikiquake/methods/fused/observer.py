@@ -5,6 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.methods.chunks import tidied
 from wikiquake.methods.fused.context import CONTEXT_SCHEMA, WINDOW, add_context, describe_titles
 from wikiquake.methods.fused.features import BUSY_PAGES, IS_CROWDED, Evidence, gather_evidence
 from wikiquake.methods.fused.pulse import Pulse
@@ -39,7 +40,7 @@ class Observer:
             related = (pl.col(key).is_in(fresh[key].implode()) for key in ("page", "editor", "topic"))
             earlier = earlier.filter(pl.any_horizontal(related))
         fresh = add_context(earlier, fresh)
-        self._context = pl.concat([context, fresh.select(CONTEXT_SCHEMA.names())])
+        self._context = pl.concat([tidied(context), fresh.select(CONTEXT_SCHEMA.names())])
         self._pulse.add(fresh)
 
         is_followed = pl.col("page").is_in(pl.Series(list(followed), dtype=pl.UInt64).implode())

@@ -1,0 +1,20 @@
+"""A live stream adds a small chunk to a frame every second, and each one slows every later operation."""
+
+from itertools import takewhile
+
+import polars as pl
+
+_SMALL_ROWS = 20_000
+_MAX_SMALL_CHUNKS = 16
+
+
+def tidied(frame: pl.DataFrame) -> pl.DataFrame:
+    """Join the small chunks at the end once they are many, and leave the rest uncopied."""
+    lengths = max(frame, key=pl.Series.n_chunks).chunk_lengths()
+    small = list(takewhile(lambda rows: rows < _SMALL_ROWS, reversed(lengths)))
+    if len(small) <= _MAX_SMALL_CHUNKS:
+        return frame
+    # Joined text keeps each chunk's buffer, kilobytes for one title, until it is written anew.
+    texts = pl.col(pl.String) + "", pl.col(pl.List(pl.String)).list.eval(pl.element() + "")
+    joined = frame.tail(sum(small)).rechunk().with_columns(texts).rechunk()
+    return pl.concat([frame.head(frame.height - joined.height), joined])
