@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
@@ -32,6 +33,7 @@ MAX_REPLY_BYTES = 64 << 20
 # Servers commonly refuse addresses over 8 KB.
 _MAX_QUERY_CHARACTERS = 7000
 _MAX_REDIRECTS = 3
+_MAX_PORT = 65535
 _BUSY_STATUSES = (429, 502, 503, 504)
 _BUSY_CODES = ("maxlag", "ratelimited")
 _PROJECTS = "wikipedia wikidata wikimedia mediawiki wiktionary wikibooks wikinews wikiquote wikisource wikiversity"
@@ -88,7 +90,9 @@ class ActionApi:
         clock: Callable[[], float] = time.monotonic,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
-        self._url = _parse(url)
+        if (address := web_address(url)) is None:
+            raise InputError("the API's address is not a web address. Give one such as https://wiki.example/w/api.php.")
+        self._url = address
         self.url = str(self._url.copy_with(userinfo=b""))
         """The address without any password, fit to be shown."""
         contact = (contact or "").strip()
@@ -203,14 +207,15 @@ class ActionApi:
         self.close()
 
 
-def _parse(url: str) -> httpx.URL:
-    try:
-        parsed = httpx.URL(url)
-    except httpx.InvalidURL:
-        parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host:
-        raise InputError(f"{url}: this is not a web address. Give one such as https://wiki.example/w/api.php.")
-    return parsed
+def web_address(text: str) -> httpx.URL | None:
+    """None unless it is an http or https address that could be connected to."""
+    with suppress(httpx.InvalidURL, UnicodeError):
+        url = httpx.URL(text)
+        url.raw_host.decode().encode("idna")  # As the resolver will, which refuses empty and overlong labels.
+        is_host = url.host and "%" not in url.host and 0 <= (url.port or 0) <= _MAX_PORT
+        if url.scheme in ("http", "https") and is_host and " " not in text:
+            return url
+    return None
 
 
 def _spelled(value: str | int | Sequence[str | int]) -> str:

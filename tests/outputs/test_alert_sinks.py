@@ -269,6 +269,11 @@ def test_a_silent_or_absent_server_is_retried():
         assert "Timeout" in str(failure(address, timeout=0.05))
 
 
+def test_a_malformed_host_is_refused_rather_than_retried():
+    with pytest.raises(InputError):
+        webhook("http://[127.0.0.1/hook")
+
+
 def test_the_host_decides_the_format_and_the_whole_address_the_id():
     names = {
         "https://hooks.slack.com/services/a": "slack webhook at hooks.slack.com",

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 import httpx
 import msgspec
 
-from wikiquake.action_api import retry_seconds, user_agent
+from wikiquake.action_api import retry_seconds, user_agent, web_address
 from wikiquake.alerts import Alert
 from wikiquake.errors import InputError
 from wikiquake.outputs.alerts.chat import discord_body, slack_body
@@ -21,7 +21,6 @@ from wikiquake.outputs.alerts.sink import DeliveryError, Sink, sink_id
 TIMEOUT_SECONDS = 10.0
 MAX_RETRY_AFTER_SECONDS = 86_400.0
 _MAX_REPLY_BYTES = 4096
-_MAX_PORT = 65_535
 _BODIES: dict[str, Callable[[Alert], bytes]] = {"json": json_line, "slack": slack_body, "discord": discord_body}
 _SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
 _DISCORD_DOMAINS = (".discord.com", ".discordapp.com")
@@ -43,22 +42,13 @@ def webhook(address: str, *, timeout: float = TIMEOUT_SECONDS) -> Sink:
     """The sink for an address. Its host decides the format, unless it starts with `slack:`, `discord:` or `json:`."""
     prefix, _, rest = address.strip().partition(":")
     forced = prefix.lower() if prefix.lower() in _BODIES else None
-    url = _parse(rest if forced else address.strip())
+    url = web_address(rest if forced else address.strip())
     if url is None:
         raise InputError(
             "A webhook's address is not a web address (it is not shown, since it may be secret). "
             "Give one that starts with https:// or http://, after slack:, discord: or json: if you wish."
         )
     return _Webhook(forced or _kind(url), url, timeout)
-
-
-def _parse(address: str) -> httpx.URL | None:
-    with suppress(httpx.InvalidURL, UnicodeError):
-        url = httpx.URL(address)
-        url.raw_host.decode().encode("idna")  # As the resolver will, which refuses empty and overlong labels.
-        if url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) <= _MAX_PORT and " " not in address:
-            return url
-    return None
 
 
 def _kind(url: httpx.URL) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import httpx
 
-from wikiquake.action_api import retry_seconds
+from wikiquake.action_api import retry_seconds, web_address
 from wikiquake.errors import InputError
 from wikiquake.sources.stream.background import Background
 from wikiquake.sources.stream.sse import Frame, FrameSplitter
@@ -32,11 +32,7 @@ class Address:
     """Only `shown` and what `redact` returns are fit to be shown."""
 
     def __init__(self, url: str, streams: Sequence[str]) -> None:
-        try:
-            parsed = httpx.URL(url)
-        except httpx.InvalidURL:
-            parsed = httpx.URL()
-        if parsed.scheme not in ("http", "https") or not parsed.host:
+        if (parsed := web_address(url)) is None:
             raise InputError(f"the stream's address is not a web address. Give one such as {WIKIMEDIA_URL}.")
         path = parsed.raw_path.partition(b"?")[0].decode().removesuffix("/")
         self.url = parsed.copy_with(path=f"{path}/{','.join(streams)}") if path.endswith("/stream") else parsed
