@@ -30,7 +30,9 @@ def mediawiki(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _own_index_and_cache(tmp_path_factory, monkeypatch):
-    """Keep every test away from the user's index and cache."""
+    """Keep every test away from the user's index, cache and contact."""
     folder = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("WIKIQUAKE_INDEX", str(folder / "knowledge.index"))
     monkeypatch.setenv("WIKIQUAKE_CACHE", str(folder / "cache"))
+    monkeypatch.setenv("WIKIQUAKE_CONTACT_FILE", str(folder / "contact"))
+    monkeypatch.delenv("WIKIQUAKE_CONTACT", raising=False)
