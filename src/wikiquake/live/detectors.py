@@ -1,17 +1,17 @@
 """The causal methods behind a watch, and how their memory survives a restart."""
 
-import io
-import pickle
-import zlib
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+import logging
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from types import GenericAlias
 from typing import Any
 
 import msgspec
 import polars as pl
 
 from wikiquake.edits import no_edits
-from wikiquake.events import Event
+from wikiquake.events import Event, moment
+from wikiquake.live.checkpoint import Codec
 from wikiquake.live.store import Store
 from wikiquake.methods import causal
 from wikiquake.methods.fused import FusedTracker
@@ -21,16 +21,10 @@ from wikiquake.signals.marks import MARKS_LOOKBACK
 from wikiquake.sources.store_log import log_chunks
 from wikiquake.version import __version__
 
-# Raise it when the attributes of a tracker change.
-_CHECKPOINT_VERSION = 2
 _Observed = list[tuple[causal.Tracker, Any]]
-_OTHER_CLASSES = {
-    ("polars.dataframe.frame", "DataFrame"),
-    ("collections", "OrderedDict"),
-    *(("datetime", name) for name in ("datetime", "timedelta", "timezone")),
-    *(("builtins", name) for name in ("set", "frozenset")),
-    ("msgspec._core", "_rebuild"),
-}
+# Polars reports some damaged frames by a panic, which is no Exception.
+_FAILURES = (Exception, pl.exceptions.PanicException)
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -39,8 +33,6 @@ class _Several:
 
     lookback: int
     trackers: Sequence[causal.Tracker] = ()
-    # For a story that a rebuild found again under another id, the id and time under which it was reported.
-    known_as: dict[str, tuple[str, Any]] = field(default_factory=dict)
 
     @property
     def memory(self) -> int:
@@ -56,25 +48,21 @@ class _Several:
         return [event for tracker, its_own in observed for event in tracker.finish(its_own, now)]
 
 
-class _Unpickler(pickle.Unpickler):
-    """A store may come from someone else, so a checkpoint can name only the trackers' own classes."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if (module, name) in _OTHER_CLASSES:
-            return super().find_class(module, name)
-        if module.startswith(("wikiquake.methods.", "wikiquake.events", __name__)) and "." not in name:
-            found = super().find_class(module, name)
-            if isinstance(found, type) and found.__module__ == module:
-                return found
-        raise pickle.UnpicklingError(f"{module}.{name} has no place in a checkpoint")
-
-
 class Detectors:
-    def __init__(self, methods: Sequence[CausalMethod], store: Store) -> None:
-        self._store = store
-        # Hashes change with Polars, and the trackers' insides with any release.
-        self._made_by = f"wikiquake {__version__}/{_CHECKPOINT_VERSION}, Polars {pl.__version__}, {list(methods)!r}"
-        trackers = [method.tracker() for method in methods]
+    def __init__(
+        self, methods: Sequence[CausalMethod], store: Store, say: Callable[[str], None] = _log.warning
+    ) -> None:
+        self._methods, self._store, self._say = methods, store, say
+        self._begin()
+        trackers = GenericAlias(tuple, tuple(map(type, self._several.trackers)))
+        self._codec = Codec(GenericAlias(tuple, (trackers, int | None)), map(type, methods))
+        # Hashes change with Polars, and what a field means with any release.
+        self._made_by = f"wikiquake {__version__}/{self._codec.version}, Polars {pl.__version__}, {list(methods)!r}"
+        # For a story that a rebuild found again under another id, the id and second under which it was reported.
+        self._known_as: dict[str, tuple[str, int]] = store.get("known_as", {})
+
+    def _begin(self) -> None:
+        trackers = [method.tracker() for method in self._methods]
         self._several = _Several(max(tracker.lookback for tracker in trackers), trackers)
         self._state = causal.State(self._several)
 
@@ -121,8 +109,13 @@ class Detectors:
 
     def save(self) -> None:
         sql = self._store.sql
-        state = zlib.compress(pickle.dumps((self._several, self.closed), pickle.HIGHEST_PROTOCOL), level=1)
+        # An older one must go in any case: it may hold what has since been erased, or need edits that are pruned.
         sql.execute("DELETE FROM checkpoint")
+        try:
+            state = self._codec.dump((self._several.trackers, self.closed))
+        except _FAILURES as error:
+            self._say(f"the checkpoint cannot be written ({error!r}), so a restart will rebuild from the stored edits")
+            return
         sql.execute("INSERT INTO checkpoint SELECT ?, coalesce(max(seq), 0), ? FROM edits", (self._made_by, state))
 
     def restore(self) -> dict[str, Event] | None:
@@ -131,37 +124,40 @@ class Detectors:
         That is exact if the checkpoint, or the whole log, was made by this program with these methods. If not,
         the events found in what is left of the log are returned, to be matched with the stored ones.
         """
-        seq = self._load_checkpoint()
-        exact = self._store.get("made_by", self._made_by) == self._made_by and (
-            seq or not self._store.get("pruned_before")
-        )
+        store = self._store
+        is_ours = store.get("made_by", self._made_by) == self._made_by
+        store.set(made_by=self._made_by)
+        if row := store.sql.execute("SELECT seq, state FROM checkpoint WHERE made_by = ?", (self._made_by,)).fetchone():
+            try:
+                self._load_checkpoint(*row)
+                found = self._catch_up(row[0])
+                return None if is_ours else found
+            except _FAILURES as error:
+                self._say(f"the checkpoint cannot be read ({error!r}), so detection is rebuilt from the stored edits")
+                self._begin()
+        found = self._catch_up(0)
+        return None if is_ours and not store.get("pruned_before") else found
+
+    def adopt(self, found: Event, stored: Event) -> None:
+        self._known_as[found.id] = stored.id, int(stored.detected_at.timestamp())
+        self._store.set(known_as=self._known_as)
+
+    def _catch_up(self, seq: int) -> dict[str, Event]:
         found: dict[str, Event] = {}
         for chunk in log_chunks(self._store.sql, seq):
             found.update((event.id, event) for event in self.step(chunk, None))
         found.update((event.id, event) for event in self.step(no_edits(), self._store.get("closed")))
-        self._store.set(made_by=self._made_by)
-        return None if exact else found
+        return found
 
-    def adopt(self, found: Event, stored: Event) -> None:
-        self._several.known_as[found.id] = stored.id, stored.detected_at
-
-    def _load_checkpoint(self) -> int:
-        """The last edit that the checkpoint covers, or 0 without a usable one."""
-        sql = self._store.sql
-        row = sql.execute("SELECT seq, state FROM checkpoint WHERE made_by = ?", (self._made_by,)).fetchone()
-        if row is None:
-            return 0
-        try:
-            several, closed = _Unpickler(io.BytesIO(zlib.decompress(row[1]))).load()
-        except Exception:  # Whatever is wrong with the shortcut, the log is still there.
-            return 0
+    def _load_checkpoint(self, seq: int, data: bytes) -> None:
+        trackers, closed = self._codec.load(data)
+        several = _Several(self._several.lookback, trackers)
         # The window of edits is not saved, because the log gives it back.
         state = causal.State(_Several(several.lookback))
-        for chunk in self._window_chunks(row[0], closed):
+        for chunk in self._window_chunks(seq, closed):
             state, _ = causal.step(state, chunk)
         state, _ = causal.step(state, no_edits(), until=closed)
         self._several, self._state = several, replace(state, tracker=several)
-        return int(row[0])
 
     def _window_chunks(self, last_seq: int, closed: int | None) -> Iterator[pl.DataFrame]:
         expired = "SELECT seq FROM edits WHERE known_at < ? * 1000000 ORDER BY seq DESC"
@@ -169,9 +165,9 @@ class Detectors:
         return log_chunks(self._store.sql, row[0] if row else 0, last_seq)
 
     def _as_known(self, event: Event) -> Event:
-        known_as = self._several.known_as
+        known_as = self._known_as
         if event.merged_into in known_as:
             event = msgspec.structs.replace(event, merged_into=known_as[event.merged_into][0])
         if event.id in known_as:
-            event = msgspec.structs.replace(event, id=known_as[event.id][0], detected_at=known_as[event.id][1])
+            event = msgspec.structs.replace(event, id=known_as[event.id][0], detected_at=moment(known_as[event.id][1]))
         return event

@@ -13,7 +13,7 @@ from wikiquake.live.store import Store
 
 def reconcile(found: Mapping[str, Event], detectors: Detectors, store: Store, outbox: Outbox) -> list[Event]:
     """The events to save, so that running stories keep their ids and none is announced twice."""
-    orphans = {event.id: event for event in select_events(store, "status = 'active'")}
+    orphans = {event.id: event for event in select_events(store, "status IN ('active', 'retracted')")}
     running = [event for event in ranked(found.values()) if event.status in ("active", "retracted")]
     for event in running:
         orphans.pop(event.id, None)
@@ -26,7 +26,7 @@ def reconcile(found: Mapping[str, Event], detectors: Detectors, store: Store, ou
         elif event.status == "active":
             outbox.pass_over(event)
             changed.append(event)
-    return changed + [replace(event, status="ended") for event in orphans.values()]
+    return changed + [replace(event, status="ended") for event in orphans.values() if event.status == "active"]
 
 
 def _sharing_a_page(event: Event, store: Store) -> Iterator[Event]:

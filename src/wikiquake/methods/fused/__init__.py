@@ -10,6 +10,7 @@ from wikiquake.methods.fused.context import WINDOW
 from wikiquake.methods.fused.model import Model, fitted_model
 from wikiquake.methods.fused.scout import FOLLOWING_CONFIDENCE, MEMORY, Scout, Sightings
 from wikiquake.methods.fused.stories import Stories
+from wikiquake.methods.fused.ties import Ties
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +33,16 @@ class FusedTracker:
     lookback = WINDOW
     memory = MEMORY
 
+    _model: Model
+    _min_confidence: float
+    _scout: Scout
+    stories: Stories | None
+
     def __init__(self, model: Model, min_confidence: float) -> None:
         self._model = model
         self._min_confidence = min_confidence
         self._scout = Scout(model.page)
-        self.stories: Stories | None = None
+        self.stories = None
 
     def observe(self, recent: pl.DataFrame, first_new: int) -> Sightings:
         return self._scout.sight(recent, first_new)
@@ -45,7 +51,7 @@ class FusedTracker:
         if self.stories is None:
             if observed.since is None:
                 return []
-            self.stories = Stories(self._model.pair, self._min_confidence, observed.since)
+            self.stories = Stories(Ties(self._model.pair), self._min_confidence, observed.since)
         sightings, arrivals = observed.of_interest(self.stories.pages.keys())
         for position in arrivals:
             self.stories.see(sightings, position)

@@ -1,5 +1,7 @@
 """How many editors a page usually has, so that a page that is always busy is not always news."""
 
+from dataclasses import dataclass, field
+
 DAY = 24 * 3600
 _DAYS_REMEMBERED = 14
 # The last two days may be the story itself.
@@ -9,17 +11,17 @@ _MIN_DAYS = 3
 _USUAL_LOG_ODDS = -2.0
 
 
+@dataclass
 class Baselines:
     """Each followed page's daily peak of editors. A day on which it was not followed counts as none."""
 
-    def __init__(self) -> None:
-        self._days: dict[int, dict[int, int]] = {}
-        self._today: dict[int, int] = {}
-        self._usual: dict[int, float] = {}
+    _days: dict[int, dict[int, int]] = field(default_factory=dict)
+    _today: int = 0
+    _usual: dict[int, float] = field(default_factory=dict)
 
     def begin_day(self, day: int, first_day: int) -> None:
         self._days = {past: peaks for past, peaks in self._days.items() if past >= day - _DAYS_REMEMBERED}
-        self._today = self._days[day] = {}
+        self._today, self._days[day] = day, {}
         seen = max(min(day - first_day, _DAYS_REMEMBERED) - _DAYS_SKIPPED, _MIN_DAYS)
         self._usual = {}
         for past, peaks in self._days.items():
@@ -29,7 +31,8 @@ class Baselines:
 
     def temper(self, page: int, voices: int, log_odds: float) -> float:
         """Note a page's editors, and lower its log-odds as far as they are usual."""
-        if voices > self._today.get(page, 0):
-            self._today[page] = voices
+        peaks = self._days[self._today]
+        if voices > peaks.get(page, 0):
+            peaks[page] = voices
         usual = self._usual.get(page)
         return log_odds + (_USUAL_LOG_ODDS - log_odds) * min(1.0, usual / max(voices, 1)) if usual else log_odds

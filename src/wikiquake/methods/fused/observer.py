@@ -19,8 +19,11 @@ _USED = (
 
 
 class Observer:
+    # One row for each of the latest edits, worked out once, when the edit arrived.
+    _context: pl.DataFrame
+    _pulse: Pulse
+
     def __init__(self) -> None:
-        # One row for each of the latest edits, worked out once, when the edit arrived.
         self._context = pl.DataFrame(schema=CONTEXT_SCHEMA)
         self._pulse = Pulse()
 

@@ -1,6 +1,6 @@
 """What is remembered about a page while it may be in the news."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -86,8 +86,6 @@ class FollowedPage:
     linked_mutually: bool = False
     sections: dict[str, int] = field(default_factory=dict)
     ties: "dict[FollowedPage, Tie]" = field(default_factory=dict)
-    # Where the page is indexed, so that it can be taken out again.
-    filed: "list[tuple[dict[Hashable, set[FollowedPage]], Hashable]]" = field(default_factory=list)
     confidence: float = 0.0
     size: float = 0.0
     peak_voices: int = 0

@@ -11,6 +11,8 @@ _COUNTS = ("visits", "shared_visits")
 class Pulse:
     """Per wiki and five minutes: editors' first edits of an article, and those that met another editor."""
 
+    _ticks: pl.DataFrame
+
     def __init__(self) -> None:
         self._ticks = pl.DataFrame(schema={"wiki": pl.String, "tick": pl.Int64, **dict.fromkeys(_COUNTS, pl.Int64)})
 

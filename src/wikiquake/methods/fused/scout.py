@@ -50,10 +50,14 @@ class Sightings:
 
 
 class Scout:
+    _model: Logistic
+    _observer: Observer
+    # Each page that was warm recently enough to be followed still, and when.
+    _warm: pl.DataFrame
+
     def __init__(self, model: Logistic) -> None:
         self._model = model
         self._observer = Observer()
-        # Each page that was warm recently enough to be followed still, and when.
         self._warm = pl.DataFrame(schema={"page": pl.UInt64, "at": pl.Int64})
 
     def sight(self, recent: pl.DataFrame, first_new: int) -> Sightings:

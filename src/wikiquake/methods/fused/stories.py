@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 from wikiquake.events import Development, Event, event_id, moment
 from wikiquake.methods.fused.baseline import DAY, Baselines
 from wikiquake.methods.fused.context import CROWD, HOUR, WINDOW
-from wikiquake.methods.fused.model import Logistic
 from wikiquake.methods.fused.pages import FollowedPage, Sighting, Tie
 from wikiquake.methods.fused.story import METHOD, Story, describe, development_without_sections, quoted
 from wikiquake.methods.fused.ties import Ties
@@ -36,21 +36,21 @@ _DEVELOPMENT_EDITORS = 4
 _DEVELOPMENT_GAP = 3 * HOUR
 
 
+@dataclass
 class Stories:
-    def __init__(self, pair_model: Logistic, min_confidence: float, input_start: int) -> None:
-        self.pages: dict[int, FollowedPage] = {}
-        self._min_confidence = min_confidence
-        self._input_start = input_start
-        self._ties = Ties(pair_model)
-        self._baselines = Baselines()
-        self._story_of: dict[FollowedPage, Story] = {}
-        self._running: dict[str, Story] = {}
-        self._changed: dict[str, Story] = {}
-        # Each story as it was at a turn that someone may be told of, so that alerts do not depend on chunks.
-        self._turns: list[Event] = []
-        self._followed = 0
-        self._hour = -math.inf
-        self._day = -math.inf
+    _ties: Ties
+    _min_confidence: float
+    _input_start: int
+    pages: dict[int, FollowedPage] = field(default_factory=dict)
+    _baselines: Baselines = field(default_factory=Baselines)
+    _story_of: dict[FollowedPage, Story] = field(default_factory=dict)
+    _running: dict[str, Story] = field(default_factory=dict)
+    _changed: dict[str, Story] = field(default_factory=dict)
+    # Each story as it was at a turn that someone may be told of, so that alerts do not depend on chunks.
+    _turns: list[Event] = field(default_factory=list)
+    _followed: int = 0
+    _hour: float = -math.inf
+    _day: float = -math.inf
 
     def see(self, edits: Sequence[Sighting], position: int) -> None:
         """Take in one edit. The rest of its page's window lies before it in `edits`."""

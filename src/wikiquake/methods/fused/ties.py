@@ -1,7 +1,8 @@
 """Which followed pages belong to one story: shared editors, names, mentions, links and timing."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from operator import attrgetter, mul
 from typing import NamedTuple
 
@@ -88,23 +89,43 @@ def _same_topic(one: FollowedPage, other: FollowedPage) -> bool:
     return one.item == other.item if one.item and other.item else one.latest.title == other.latest.title
 
 
-class _Index(dict[Hashable, set[FollowedPage]]):
-    def meet(self, key: Hashable, page: FollowedPage) -> Iterable[FollowedPage]:
+@dataclass
+class _Index:
+    pages: dict[int | str, set[FollowedPage]] = field(default_factory=dict)
+    # Where each page is filed, so that it can be taken out again.
+    keys: dict[FollowedPage, list[int | str]] = field(default_factory=dict)
+
+    def meet(self, key: int | str, page: FollowedPage) -> Iterable[FollowedPage]:
         """File a page under a key, and return the pages there unless it was already among them."""
-        pages = self.setdefault(key, set())
+        pages = self.pages.setdefault(key, set())
         if page in pages:
             return ()
         pages.add(page)
-        page.filed.append((self, key))
+        self.keys.setdefault(page, []).append(key)
         return pages
 
-    def few(self, key: Hashable) -> Iterable[FollowedPage]:
-        pages = self.get(key, ())
+    def few(self, key: int | str) -> Iterable[FollowedPage]:
+        pages = self.pages.get(key, ())
         return pages if len(pages) <= _MAX_PAGES_A_NAME else ()
+
+    def remove(self, page: FollowedPage) -> None:
+        for key in self.keys.pop(page, ()):
+            self.pages[key].remove(page)
+            if not self.pages[key]:
+                del self.pages[key]
 
 
 class Ties:
     """Compares only the pages that share an editor, a name or a topic."""
+
+    _bias: float
+    _weights: list[float]
+    _editors: _Index
+    _names: _Index
+    _mentions: _Index
+    _openings: _Index
+    _topics: _Index
+    _links: _Index
 
     def __init__(self, model: Logistic) -> None:
         self._bias = model.bias
@@ -116,7 +137,7 @@ class Ties:
     def introduce(self, page: FollowedPage) -> bool:
         """Index a newly followed page; return whether it has ties."""
         met = set(self._topics.meet(page.latest.title, page))
-        met.update(self._links.get(page.latest.title, ()))
+        met.update(self._links.pages.get(page.latest.title, ()))
         if page.opening:
             self._openings.meet(page.opening, page)
             met.update(self._openings.few(page.opening))
@@ -131,10 +152,8 @@ class Ties:
         return self._meet(page, (editor,) if editor in page.focused else (), mentions, links, set())
 
     def forget(self, page: FollowedPage) -> None:
-        for index, key in page.filed:
-            index[key].remove(page)
-            if not index[key]:
-                del index[key]
+        for index in (self._editors, self._names, self._mentions, self._openings, self._topics, self._links):
+            index.remove(page)
         for other in page.ties:
             del other.ties[page]
         page.ties.clear()
@@ -151,11 +170,11 @@ class Ties:
             met.update(self._editors.meet(editor, page))
         for name in mentions:
             self._mentions.meet(name, page)
-            if name in self._names:
+            if name in self._names.pages:
                 met.update(other for other in self._names.few(name) if _is_named(other, page))
         for title in links:
             self._links.meet(title, page)
-            met.update(self._topics.get(title, ()))
+            met.update(self._topics.pages.get(title, ()))
         if page.item:
             met.update(self._topics.meet(page.item, page))
         met.discard(page)
