@@ -2,6 +2,7 @@
 
 import bz2
 import re
+import socket
 from datetime import UTC, datetime, timedelta
 from fnmatch import fnmatch
 from functools import cache
@@ -11,6 +12,7 @@ from pathlib import Path
 import loopback_api
 import loopback_stream
 import made_up_ontology
+import pytest
 from loopback_mirror import mirroring
 from planted import edit, table
 
@@ -38,6 +40,40 @@ def _dump(wiki, start):
     return bz2.compress("".join(dump_parts(_simulation(wiki, start))).encode(), 1)
 
 
+@pytest.fixture
+def only_loopback(monkeypatch):
+    """The stand-ins replace every address. Should they miss one, it is neither looked up nor connected to."""
+    refused = []
+
+    def guarded(function, host_of):
+        def call(*arguments, **options):
+            if (host := host_of(*arguments, **options)) not in ("127.0.0.1", "::1", "localhost", None):
+                refused.append(host)
+                pytest.fail(f"an example tried to reach {host}")
+            return function(*arguments, **options)
+
+        return call
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded(socket.getaddrinfo, lambda host, *_, **__: host))
+    for name in ("connect", "connect_ex"):
+        monkeypatch.setattr(socket.socket, name, guarded(getattr(socket.socket, name), lambda _, address: address[0]))
+    monkeypatch.setenv("no_proxy", "*")
+    yield
+    assert not refused
+
+
+def recent_edits(ahead=0):
+    """Three a minute for 70 minutes, and then a burst of 40, which ends `ahead` seconds from now."""
+    now = datetime.now(UTC) + timedelta(seconds=ahead)
+    fields = {"comment": "more", "delta": 40, "parent_id": 1}
+    ages = [*range(4200, 0, -20), *[0] * 40]
+    return table(edit(0, "Flood", "Witness", **fields) | {"timestamp": now - timedelta(seconds=age)} for age in ages)
+
+
+def wikidata_answer(params):
+    return {"entities": {"Q2": made_up_ontology.entity("Q2", {"enwiki": "Earth"}, P31="Q634")}}
+
+
 class StandIns:
     """For one page, in the current folder. Servers start when an example first needs them."""
 
@@ -63,6 +99,8 @@ class StandIns:
         text = re.sub(r"\bedits=[\d_]{7,}", f"edits={_EDITS}", text)
         if re.search(r"--dump |download\(", text):
             self._publish(text)
+        if text.startswith("doctor"):
+            return self._for_the_doctor(text)
         if re.search(r"^fetch|fetch\(|--last|--api-url|--portal api", text):
             self._edit_the_wiki(day)
         elif text.startswith("watch") and not re.search("--replay|--stream-url", text):
@@ -72,6 +110,15 @@ class StandIns:
         for word in re.findall(r"[\w./-]+", read):
             self._make(word)
         return text
+
+    def _for_the_doctor(self, text):
+        self._edit_the_wiki(None)
+        self._publish("")
+        self._publish("--no-text")
+        stream = self._resources.enter_context(loopback_stream.serve(loopback_stream.as_page_change(recent_edits())))
+        wikidata = self._resources.enter_context(loopback_api.serving(wikidata_answer))
+        addresses = f"--stream-url {stream.url} --wikidata-url {wikidata.url} --dumps-url {self._mirror.url}"
+        return f"doctor {addresses} --api-url {self._mediawiki().api_url}{text.removeprefix('doctor')}"
 
     def _address(self, url):
         option, scheme, rest = url.groups(default="")

@@ -2,7 +2,6 @@ import gc
 import os
 import pkgutil
 import re
-import socket
 import threading
 from contextlib import ExitStack
 from dataclasses import asdict, replace
@@ -11,7 +10,7 @@ from importlib import import_module
 
 import pytest
 from doc_examples import PAGES, ROOT, blocks, examples
-from doc_stand_ins import StandIns
+from doc_stand_ins import StandIns, only_loopback  # noqa: F401
 from mediawiki import running
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -37,28 +36,6 @@ def own_mediawiki(tmp_path_factory):
     """Started when first called. Not the shared one, because the examples backdate edits."""
     with ExitStack() as resources:
         yield cache(lambda: resources.enter_context(running(tmp_path_factory.mktemp("mediawiki"))))
-
-
-@pytest.fixture
-def only_loopback(monkeypatch):
-    """The stand-ins replace every address. Should they miss one, it is neither looked up nor connected to."""
-    refused = []
-
-    def guarded(function, host_of):
-        def call(*arguments, **options):
-            if (host := host_of(*arguments, **options)) not in ("127.0.0.1", "::1", "localhost", None):
-                refused.append(host)
-                pytest.fail(f"an example tried to reach {host}")
-            return function(*arguments, **options)
-
-        return call
-
-    monkeypatch.setattr(socket, "getaddrinfo", guarded(socket.getaddrinfo, lambda host, *_, **__: host))
-    for name in ("connect", "connect_ex"):
-        monkeypatch.setattr(socket.socket, name, guarded(getattr(socket.socket, name), lambda _, address: address[0]))
-    monkeypatch.setenv("no_proxy", "*")
-    yield
-    assert not refused
 
 
 @pytest.fixture
@@ -92,7 +69,7 @@ def test_examples_run_in_their_order(page, tmp_path, monkeypatch, own_mediawiki)
             elif example.language != "ini":
                 arguments = replace(example, text=stand_ins.prepare(example.text)).arguments
                 result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-                assert result.exit_code == 0, f"wikiquake {example.text}\n{result.stderr}"
+                assert result.exit_code == 0, f"wikiquake {example.text}\n{result.output}"
 
 
 def test_the_service_and_its_settings_are_understood(tmp_path):

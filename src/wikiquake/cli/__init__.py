@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from wikiquake.cli.detect import detect
+from wikiquake.cli.doctor import doctor
 from wikiquake.cli.evaluate import evaluate
 from wikiquake.cli.events import events
 from wikiquake.cli.extract import extract
@@ -23,11 +24,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (watch, detect, events, evaluate, serve, extract, fetch, demo, simulate, index):
+for command in (watch, detect, events, evaluate, serve, extract, fetch, demo, simulate, index, doctor):
     app.command(
         # The whole first sentence, which the list of commands would otherwise cut short.
         short_help=(command.__doc__ or "").split(".")[0] + ".",
-        context_settings={"auto_envvar_prefix": "WIKIQUAKE"} if command is watch else None,
+        context_settings={"auto_envvar_prefix": "WIKIQUAKE"} if command in (watch, doctor) else None,
     )(reported(command))
 
 

@@ -1,0 +1,68 @@
+"""Checks run side by side until a deadline, and what they find."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from wikiquake.action_api import ActionApi
+from wikiquake.errors import InputError
+from wikiquake.sources.background import Background
+
+REPORT_IT = "If the address is right, the service has changed: upgrade wikiquake, or report this output."
+SET_THE_CLOCK = "Set this machine's clock, for example by turning on network time."
+_MAX_FINDINGS = 16
+
+Verdict = Literal["pass", "FAIL", "skip"]
+Result = tuple[Verdict, str]
+
+
+class Finding(NamedTuple):
+    """A failure's text ends with the fix. `skip` says why something could not be told."""
+
+    verdict: Verdict
+    service: str
+    text: str
+
+
+@dataclass
+class Check:
+    """`run` is given the check itself, and sets its `api` if it uses one, so that a timeout can name the cause."""
+
+    service: str
+    run: Callable[["Check"], Iterator[Result]]
+    api: ActionApi | None = field(default=None, init=False)
+
+
+def run_checks(checks: Sequence[Check], seconds: float) -> Iterator[Finding]:
+    """The findings in the order of the checks. A check that is unfinished after `seconds` fails."""
+    deadline = time.monotonic() + seconds
+    running = [(check, _start(check)) for check in checks]
+    for check, results in running:
+        try:
+            while result := results.take(deadline - time.monotonic()):
+                yield Finding(result[0], check.service, result[1])
+            yield Finding("FAIL", check.service, _unfinished(check, seconds))
+        except StopIteration:
+            pass
+        except (InputError, OSError) as error:
+            yield Finding("FAIL", check.service, str(error))
+        except Exception as error:
+            yield Finding("FAIL", check.service, f"The client broke on a reply ({error!r}). {REPORT_IT}")
+        finally:
+            results.close()
+
+
+def _start(check: Check) -> Background[Result]:
+    return Background(lambda: check.run(check), _MAX_FINDINGS)
+
+
+def _unfinished(check: Check, seconds: float) -> str:
+    if check.api and (busy := check.api.busy):
+        return f"{check.api.url} is still {busy} after {seconds:g} seconds. Give --contact, or try again later."
+    return f"No full answer came in {seconds:g} seconds. Check the network and any proxy, or raise --timeout."
+
+
+def offset(seconds: float) -> str:
+    """How a server's time stands to this machine's."""
+    return f"{abs(seconds):,.0f} s {'ahead of' if seconds > 0 else 'behind'} this machine's clock"
