@@ -97,7 +97,9 @@ def _checks(targets: Targets, wikis: Sequence[str], seconds: float) -> Iterator[
         return check_webhook(address, post=targets.post)
 
     api = partial(check_api, open_site=partial(Site.open, wiki, targets.api_url or None, contact_for(targets.api_url)))
-    wikidata = partial(check_wikidata, url=targets.wikidata_url or WIKIDATA_URL, contact=contact_for(targets.wikidata_url))
+    wikidata = partial(
+        check_wikidata, url=targets.wikidata_url or WIKIDATA_URL, contact=contact_for(targets.wikidata_url)
+    )
     for service, address, runs in (
         ("stream", targets.stream_url, [stream]),
         ("api", targets.api_url, [api]),
