@@ -11,6 +11,8 @@ from wikiquake.sources.background import Background
 
 REPORT_IT = "If the address is right, the service has changed: upgrade wikiquake, or report this output."
 SET_THE_CLOCK = "Set this machine's clock, for example by turning on network time."
+# Half of the minute by which a watch lets an edit be ahead of the clock.
+MAX_CLOCK_ERROR_SECONDS = 30
 _MAX_FINDINGS = 16
 
 Verdict = Literal["pass", "FAIL", "skip"]

@@ -16,7 +16,7 @@ import polars as pl
 
 from wikiquake.action_api import ActionApi, Params
 from wikiquake.alerts import Alert
-from wikiquake.doctor.checks import REPORT_IT, SET_THE_CLOCK, Check, Result, offset
+from wikiquake.doctor.checks import MAX_CLOCK_ERROR_SECONDS, REPORT_IT, SET_THE_CLOCK, Check, Result, offset
 from wikiquake.downloading.catalogue import Dataset
 from wikiquake.downloading.server import DownloadError, Server, SetbackError
 from wikiquake.edits import ARTICLE_NAMESPACE
@@ -31,8 +31,6 @@ from wikiquake.sources.api.revisions import read_revisions
 from wikiquake.sources.api_replies import api_edit
 from wikiquake.sources.page_facts import ask_about
 
-# Half of the minute by which a watch lets an edit be ahead of the clock.
-MAX_CLOCK_ERROR_SECONDS = 30
 # A page that is sure to have an item and a type.
 KNOWN_WIKI, KNOWN_TITLE = "enwiki", "Earth"
 _LATEST_EDITS: Params = {"rcdir": "older", "rclimit": 10, "rcnamespace": ARTICLE_NAMESPACE, "rctype": "edit|new"}

@@ -9,14 +9,13 @@ from statistics import median_low
 
 import polars as pl
 
-from wikiquake.doctor.checks import REPORT_IT, SET_THE_CLOCK, Result, offset
+from wikiquake.doctor.checks import MAX_CLOCK_ERROR_SECONDS, REPORT_IT, SET_THE_CLOCK, Result, offset
 from wikiquake.edits import no_edits
 from wikiquake.phrases import counted
 from wikiquake.sources.feed import LinksAdded
 from wikiquake.sources.problems import MAX_MALFORMED_SHARE
 from wikiquake.sources.stream import EventStream
 from wikiquake.sources.stream.client import GAP_SECONDS
-from wikiquake.sources.stream.position import FUTURE_SECONDS
 
 # Further than one batch can catch up, so that resuming from there differs from starting at the present.
 REWIND_SECONDS = 3600
@@ -110,7 +109,7 @@ def _fields(edits: pl.DataFrame) -> Result:
 
 def _delay(ahead: int) -> Result:
     text = f"The newest edits are {offset(ahead)}."
-    if ahead > FUTURE_SECONDS:
+    if ahead > MAX_CLOCK_ERROR_SECONDS:
         return "FAIL", f"{text} {SET_THE_CLOCK}"
     if -ahead > GAP_SECONDS:
         return "FAIL", f"{text} {SET_THE_CLOCK} If it is right, the stream lags: try again later."
