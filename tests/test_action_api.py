@@ -10,7 +10,7 @@ from loopback_api import Clock, serving
 from wikiquake import action_api, http_manners
 from wikiquake.action_api import ActionApi, ApiError
 from wikiquake.errors import InputError
-from wikiquake.http_manners import is_wikimedia, user_agent
+from wikiquake.http_manners import ContactNeededError, is_wikimedia, user_agent
 from wikiquake.version import __version__
 
 OK = {"ok": True}
@@ -126,7 +126,7 @@ def test_retries_are_bounded(clock):
 @pytest.mark.parametrize(
     ("reply", "message"),
     [
-        ((403, {}, b""), "403"),
+        ((404, {}, b""), "404"),
         (b"<html>", "api.php"),
         ([1], "api.php"),
         ({"error": "text"}, "api.php"),
@@ -186,3 +186,61 @@ def test_threads_take_turns(clock):
 def test_a_bad_address_or_contact_is_refused(arguments):
     with pytest.raises(InputError):
         ActionApi(*arguments)
+
+
+LAGGING = (200, {"Retry-After": "30"}, {"error": {"code": "maxlag", "type": "wikibase-queryservice"}})
+FORBIDDEN = (403, {}, b"")
+
+
+@pytest.mark.parametrize(
+    ("contact", "before", "error"),
+    [(None, [], ContactNeededError), ("desk@example.org", [], ApiError), (None, [OK], ApiError)],
+)
+def test_only_a_first_403_without_a_contact_is_the_users_mistake(clock, contact, before, error):
+    with in_turn(*before, FORBIDDEN) as server, client(server, clock, contact) as api:
+        assert [api.get({}) for _ in before] == before
+        with pytest.raises(error, match=r"403.*--contact"):
+            api.get({})
+
+
+@pytest.mark.parametrize("trouble", [LAGGING, (503, {"Retry-After": "30"}, b""), None])
+def test_another_host_is_asked_while_one_is_waited_out(clock, as_wikimedia, trouble):
+    times = []
+
+    def ask_the_other_meanwhile(seconds):
+        end = clock() + seconds
+        threads.submit(healthy.get, {}).result(timeout=5)
+        clock.now = end
+
+    with (
+        ThreadPoolExecutor(1) as threads,
+        in_turn(trouble, OK) as troubled,
+        serving(lambda _: times.append(clock()) or OK) as other,
+        client(other, clock, "desk@example.org") as healthy,
+        ActionApi(troubled.url, "desk@example.org", clock=clock, sleep=ask_the_other_meanwhile) as api,
+    ):
+        assert api.get({}) == OK
+    assert times == pytest.approx([0.3])
+
+
+def test_a_rate_limit_holds_back_every_host(clock, as_wikimedia):
+    with (
+        in_turn((429, {"Retry-After": "60"}, b"")) as limited,
+        in_turn(OK) as other,
+        client(limited, clock) as first,
+        client(other, clock) as second,
+    ):
+        with pytest.raises(ApiError, match="429"):
+            first.impatient().get({})
+        assert (second.get({}), clock()) == (OK, 60)
+
+
+def test_an_impatient_client_never_waits_and_asks_a_lagging_host_ever_more_rarely(clock):
+    times = []
+    with serving(lambda _: times.append(clock()) or LAGGING) as server, client(server, clock) as api:
+        for second in range(0, 1000, 10):
+            clock.now = second
+            with pytest.raises(ApiError, match="maxlag"):
+                api.impatient().get({})
+            assert clock() == second
+    assert times == [0, 30, 60, 90, 130, 210, 370, 670, 970]

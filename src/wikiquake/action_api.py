@@ -1,10 +1,13 @@
 """A polite client for any MediaWiki's api.php."""
 
+import copy
 import math
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from http import HTTPStatus
 from typing import Any, Self
 from urllib.parse import urlencode
@@ -14,6 +17,7 @@ import msgspec
 
 from wikiquake.errors import InputError
 from wikiquake.http_manners import (
+    ContactNeededError,
     body_chunks,
     checked_contact,
     is_wikimedia,
@@ -34,6 +38,8 @@ MAXLAG_SECONDS = 5
 MAX_ATTEMPTS = 6
 MAX_WAIT_SECONDS = 600.0
 DEFAULT_WAIT_SECONDS = 5.0
+# An impatient client waits this long for an answer, and leaves a failing host alone for up to this long.
+IMPATIENT_TIMEOUT_SECONDS, MAX_REST_SECONDS = 15.0, 300.0
 # MediaWiki caps a result at 12 MiB before escaping.
 MAX_REPLY_BYTES = 64 << 20
 # Servers commonly refuse addresses over 8 KB.
@@ -52,23 +58,44 @@ class ApiError(OSError):
 
 
 class _BusyError(Exception):
-    """A failure worth another attempt."""
+    """A failure worth another attempt. A rate limit is counted across hosts; all else is one host's trouble."""
 
-    def __init__(self, cause: str, retry_after: str = "") -> None:
+    def __init__(self, cause: str, retry_after: str = "", *, is_rate_limit: bool = False) -> None:
         super().__init__(cause)
-        self.retry_after = retry_after
+        self.retry_after, self.is_rate_limit = retry_after, is_rate_limit
+
+
+@dataclass
+class _Host:
+    """When it may be asked again, and its last failure, for which impatient clients give it a `rest`."""
+
+    due: float = -math.inf
+    failure: str = ""
+    failed_at: float = -math.inf
+    rest: float = 0.0
+
+    def fail(self, failure: str, now: float) -> None:
+        self.failure, self.failed_at = failure, now
+        self.rest = min(max(2 * self.rest, DEFAULT_WAIT_SECONDS), MAX_REST_SECONDS)
 
 
 @dataclass
 class _Turn:
-    """Who may ask now, and when the next request is due."""
+    """Who may ask now, and when the rate limit allows the next request. No one holds it to wait out a host."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     due: float = -math.inf
+    hosts: dict[bytes, _Host] = field(default_factory=dict)
 
 
 # One for the process. It is kept by clock because the times of different clocks cannot be compared.
 _WIKIMEDIA_TURNS: dict[Callable[[], float], _Turn] = {}
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loaded once, since a watch has a client for each of hundreds of wikis."""
+    return httpx.create_ssl_context()
 
 
 class ActionApi:
@@ -97,18 +124,32 @@ class ActionApi:
         self.busy: str | None = None
         """While a request waits for another attempt, what the service is doing, such as `answering maxlag`."""
         self._turn = _WIKIMEDIA_TURNS.setdefault(clock, _Turn()) if self._paced else _Turn()
+        self._host = self._turn.hosts.setdefault(address.netloc, _Host())
+        self._is_patient, self._is_let_in = True, bool(contact)
         headers = {"User-Agent": user_agent(contact), "Accept-Encoding": "gzip"}
-        self._client = httpx.Client(headers=headers, timeout=timeout, max_redirects=_MAX_REDIRECTS)
+        self._client = httpx.Client(headers=headers, max_redirects=_MAX_REDIRECTS, verify=_certificates())
+
+    def impatient(self) -> Self:
+        """This client, for a thread with other hosts to ask: it tries once, and fails at once while its host rests."""
+        twin = copy.copy(self)
+        twin._is_patient, twin._timeout = False, min(self._timeout, IMPATIENT_TIMEOUT_SECONDS)
+        return twin
 
     def get(self, params: Params) -> dict[str, Any]:
         """One reply, decoded. Raises ApiError if it is an error, or if the service stays busy."""
         sent = {**self._url.params, "format": "json", "formatversion": "2", "maxlag": str(MAXLAG_SECONDS)}
         sent |= {name: _spelled(value) for name, value in params.items()}
-        with self._turn.lock:
-            try:
-                return self._persist(sent)
-            finally:
-                self.busy = None
+        try:
+            for attempt in range(MAX_ATTEMPTS):
+                try:
+                    return self._ask_in_turn(sent, DEFAULT_WAIT_SECONDS * 2**attempt)
+                except _BusyError as busy:
+                    self.busy = cause = str(busy)
+                if not self._is_patient:
+                    raise ApiError(self._host.failure)
+            raise ApiError(f"{self.url}: still {cause} after {MAX_ATTEMPTS} attempts. Try again later.")
+        finally:
+            self.busy = None
 
     def query(self, params: Params) -> Iterator[dict[str, Any]]:
         """Every reply to `action=query`, whole, following `continue`. A reply may be empty and yet not the last."""
@@ -123,28 +164,45 @@ class ActionApi:
                 raise ApiError(f"{self.url}: the query does not advance past {following}.")
             position = following
 
-    def _persist(self, params: dict[str, str]) -> dict[str, Any]:
-        for attempt in range(MAX_ATTEMPTS):
-            try:
-                return self._ask_when_due(params)
-            except _BusyError as busy:
-                self.busy, wait = str(busy), retry_seconds(busy.retry_after, DEFAULT_WAIT_SECONDS * 2**attempt)
-            self._turn.due = max(self._turn.due, self._clock() + wait)
-        raise ApiError(f"{self.url}: still {self.busy} after {MAX_ATTEMPTS} attempts. Try again later.")
+    def _ask_in_turn(self, params: dict[str, str], default_wait: float) -> dict[str, Any]:
+        turn, host = self._turn, self._host
+        while True:
+            due = host.due
+            if not self._is_patient and self._clock() < max(due, host.failed_at + host.rest):
+                raise ApiError(host.failure)
+            self._wait_until(due)
+            with turn.lock:
+                # Another thread may have been told to wait meanwhile.
+                if host.due != due:
+                    continue
+                self._wait_until(turn.due)
+                try:
+                    reply = self._ask_now(params)
+                except _BusyError as busy:
+                    host.fail(f"{self.url} is {busy}.", self._clock())
+                    held = turn if busy.is_rate_limit else host
+                    held.due = max(held.due, self._clock() + retry_seconds(busy.retry_after, default_wait))
+                    raise
+                host.rest, self._is_let_in = 0.0, True
+                return reply
 
-    def _ask_when_due(self, params: dict[str, str]) -> dict[str, Any]:
-        wait = self._turn.due - self._clock()
+    def _wait_until(self, due: float) -> None:
+        wait = due - self._clock()
         if wait > MAX_WAIT_SECONDS:
             raise ApiError(f"{self.url}: the service asks for a wait of {wait:,.0f} seconds. Try again then.")
         if wait > 0:
             self._sleep(wait)
+
+    def _ask_now(self, params: dict[str, str]) -> dict[str, Any]:
         start = self._clock()
         try:
             return self._ask(params, start + self._timeout)
         except (httpx.ReadError, httpx.RemoteProtocolError) as error:
             raise _BusyError("dropping the connection") from error
         except httpx.HTTPError as error:
-            raise ApiError(f"{self.url} cannot be reached ({error}). Check the address and the network.") from error
+            failure = f"{self.url} cannot be reached ({error}). Check the address and the network."
+            self._host.fail(failure, self._clock())
+            raise ApiError(failure) from error
         finally:
             if self._paced:
                 end = self._clock()
@@ -153,15 +211,20 @@ class ActionApi:
 
     def _ask(self, params: dict[str, str], deadline: float) -> dict[str, Any]:
         if len(urlencode(params)) <= _MAX_QUERY_CHARACTERS:
-            request = self._client.build_request("GET", self._url, params=params)
+            request = self._client.build_request("GET", self._url, params=params, timeout=self._timeout)
         else:
-            request = self._client.build_request("POST", self._url, data=params)
+            request = self._client.build_request("POST", self._url, data=params, timeout=self._timeout)
         with opened(self._client, request) as response:
             status, retry_after = response.status_code, response.headers.get("Retry-After", "")
             if status in _BUSY_STATUSES:
-                raise _BusyError(f"answering {status} {HTTPStatus(status).phrase}", retry_after)
+                cause = f"answering {status} {HTTPStatus(status).phrase}"
+                raise _BusyError(cause, retry_after, is_rate_limit=status == HTTPStatus.TOO_MANY_REQUESTS)
+            if status == HTTPStatus.FORBIDDEN and not self._is_let_in:
+                raise ContactNeededError(self.url)
             if status != HTTPStatus.OK:
-                raise ApiError(f"{self.url} answered {status} {response.reason_phrase}. Check the address and contact.")
+                raise ApiError(
+                    f"{self.url} answered {status} {response.reason_phrase}. Check the address and --contact."
+                )
             body = bytearray()
             for chunk in body_chunks(response):
                 body += chunk
@@ -181,7 +244,7 @@ class ActionApi:
             return reply
         code = error.get("code")
         if code in _BUSY_CODES:
-            raise _BusyError(f"answering {code}", retry_after)
+            raise _BusyError(f"answering {code}", retry_after, is_rate_limit=code == "ratelimited")
         raise ApiError(f"{self.url} refused the request: {error.get('info')} ({code})", code)
 
     def close(self) -> None:

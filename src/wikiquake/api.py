@@ -15,6 +15,7 @@ from wikiquake.detection import Detection, InputSummary, Manifest
 from wikiquake.edits import ARTICLE_NAMESPACE, DEFAULT_WIKI, no_edits
 from wikiquake.enrichment import categorised
 from wikiquake.errors import InputError, SkippedRowsWarning
+from wikiquake.events import Event
 from wikiquake.finding.at_once import find_at_once
 from wikiquake.finding.sliced import find_in_slices
 from wikiquake.methods.fused import Fused
@@ -23,11 +24,12 @@ from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.period import Period, When, parse_duration, parse_period
 from wikiquake.phrases import counted
 from wikiquake.progress import Progress, silent
-from wikiquake.selection import Selection, wiki_names
+from wikiquake.selection import Selection, as_typed, wiki_names
 from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
 from wikiquake.sources.merge import merge
 from wikiquake.sources.reader import Reader
 from wikiquake.version import __version__
+from wikiquake.wiki_names import check_wikimedia_has
 
 # Covers a story's longest life and, before it, the days of its pages' baselines.
 WARM_UP = timedelta(days=30)
@@ -86,13 +88,16 @@ def detect(
     Without a source, the edits of the `last` span, such as "6h", come from each wiki's API or from `api_url`.
     A causal method reads any length of time in slices, with `scheduler` on that Dask cluster.
     """
-    chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(wiki)
+    typed = as_typed(wiki)
+    chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(typed)
     period = period.in_whole_days() if isinstance(chosen, Retrospective) else period
     given = ReadOptions(next(iter(wikis), None), columns or {}, encoding, time_format)
     options = _reading_for(chosen, period, given)
     selection = Selection(wikis, period, options.period)
     if (source is None) == (last is None) or (api_url and source is not None):
         raise InputError("give either files, or --last with a span such as 6h to ask the wiki itself.")
+    for name in typed if source is None and api_url is None else ():
+        check_wikimedia_has(name)
     with _open_knowledge(index, wikidata, contact) as knowledge:
         if isinstance(chosen, Retrospective):
             chosen.check(knowledge)
@@ -129,7 +134,16 @@ def detect(
             signals=found.tally.signals,
             edits=found.tally.edits_by_day(),
         )
-        return Detection(categorised(shown, knowledge), manifest, found.stories)
+        return Detection(_with_categories(shown, knowledge), manifest, found.stories)
+
+
+def _with_categories(events: list[Event], knowledge: known.Knowledge | None) -> list[Event]:
+    """The events are worth having even when their types cannot be had."""
+    try:
+        return categorised(events, knowledge)
+    except OSError as error:
+        warnings.warn(f"{error} The categories were chosen without the pages' types.", stacklevel=3)
+        return categorised(events, None)
 
 
 def _reading_for(method: Method, period: Period, options: ReadOptions) -> ReadOptions:

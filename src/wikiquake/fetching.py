@@ -27,6 +27,7 @@ from wikiquake.sources.api.revisions import IDS_A_REQUEST, with_deltas
 from wikiquake.sources.folder_manifest import TABLES, Fetched, Manifest, Settings, fetched_part
 from wikiquake.sources.problems import blaming
 from wikiquake.version import __version__
+from wikiquake.wiki_names import check_wikimedia_has
 
 _LISTED = ".listed"
 # An interrupt loses the work on about this many edits, which is some 10 to 25 requests.
@@ -65,6 +66,8 @@ def fetch(
     period = parse_period(start, end)
     if period.start is None or period.start > datetime.now(UTC):
         raise InputError(f"--from {start}: give a time in the past. Times are in UTC.")
+    if wiki and api_url is None:
+        check_wikimedia_has(wiki)
     settings = Settings.of(period, namespaces, words, wiki)
     with Site.open(wiki, api_url, contact) as site, layout.writing(Path(output), "fetch"):
         job = _Job(site, Path(output), settings, text or words, progress)

@@ -17,6 +17,16 @@ _PROJECTS = "wikipedia wikidata wikimedia mediawiki wiktionary wikibooks wikinew
 _WIKIMEDIA_DOMAINS = tuple(f".{project}.org" for project in (*_PROJECTS.split(), "wikivoyage", "wikifunctions"))
 
 
+class ContactNeededError(InputError, OSError):
+    """A service answered 403 to a client with no contact, so asking again cannot help."""
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} answered 403 Forbidden. Wikimedia refuses programs that do not say who runs them. "
+            "Give --contact with your email address or URL."
+        )
+
+
 def checked_contact(contact: str | None) -> str:
     contact = (contact or "").strip()
     if contact and "@" not in contact and "://" not in contact:
@@ -32,6 +42,11 @@ def user_agent(contact: str | None = None) -> str:
 
 def is_wikimedia(url: str) -> bool:
     return f".{httpx.URL(url).host.rstrip('.')}".endswith(_WIKIMEDIA_DOMAINS)
+
+
+def are_wikimedias(*addresses: str | None) -> bool:
+    """Of the values of options such as --api-url, where None leaves Wikimedia's own address in place."""
+    return all(url is None or (web_address(url) is not None and is_wikimedia(url)) for url in addresses)
 
 
 def web_address(text: str) -> httpx.URL | None:

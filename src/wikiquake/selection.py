@@ -15,8 +15,12 @@ from wikiquake.wikis import database_name, is_encyclopedia
 
 
 def wiki_names(wiki: str | Iterable[str] | None) -> list[str]:
+    return list(dict.fromkeys(map(database_name, as_typed(wiki))))
+
+
+def as_typed(wiki: str | Iterable[str] | None) -> list[str]:
     lists = [wiki] if isinstance(wiki, str) else wiki or []
-    return list(dict.fromkeys(database_name(name) for names in lists for name in names.split(",") if name.strip()))
+    return [name.strip() for names in lists for name in names.split(",") if name.strip()]
 
 
 @dataclass(frozen=True)

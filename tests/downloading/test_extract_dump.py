@@ -1,5 +1,6 @@
 import bz2
 import io
+import random
 from pathlib import Path
 
 import py7zr
@@ -131,3 +132,12 @@ def test_a_damaged_download_says_how_to_get_it_again(mirror):
     mirror.add_history("2031-03", {"all-time": bz2.compress(b"rows")[:-5]})
     command = f"extract --wiki dewiki --dump latest --no-text --dumps-url {mirror.url} -o out"
     assert "delete it and repeat" in CliRunner().invoke(app, command.split()).stderr
+
+
+def test_an_unknown_layout_is_refused_at_the_start_of_the_download(mirror, extract):
+    noise = random.Random(1).randbytes(3 << 20)
+    mirror.add_history("2031-03", {"all-time": bz2.compress(b"\t" + history_row("2031-03-05").encode() + noise, 1)})
+    result = extract("--no-text")
+    assert (result.exit_code, "79 columns" in result.stderr, "Upgrade wikiquake" in result.stderr) == (2, True, True)
+    assert "download it again" not in result.stderr
+    assert sum(path.stat().st_size for path in Path().rglob("*.bz2*")) < len(noise) / 2

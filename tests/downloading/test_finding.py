@@ -9,6 +9,7 @@ from loopback_mirror import Fault
 from wikiquake import InputError, __version__
 from wikiquake.downloading import DownloadError, server
 from wikiquake.downloading.listings import Size, parse_checksums, parse_index
+from wikiquake.http_manners import ContactNeededError
 
 MONTHS = {f"{year}-{month:02}": b"rows" for year in (2030, 2031) for month in range(1, 13) if (year, month) < (2031, 5)}
 
@@ -170,7 +171,7 @@ def test_a_mirror_below_a_folder_and_behind_a_password(mirror, download):
 
 def test_a_refusal_and_an_endless_index_are_errors(three_exports, mirror, download, monkeypatch):
     mirror.faults[""].append(Fault(403))
-    with pytest.raises(DownloadError, match="403 Forbidden"):
+    with pytest.raises(ContactNeededError, match="403 Forbidden"):
         download()
     monkeypatch.setattr(server, "MAX_PAGE_BYTES", 100)
     with pytest.raises(DownloadError, match="too long"):

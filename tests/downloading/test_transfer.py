@@ -9,6 +9,7 @@ from loopback_mirror import Fault
 
 from wikiquake import InputError
 from wikiquake.downloading import DownloadError, local, run, server
+from wikiquake.http_manners import ContactNeededError
 
 CONTENT, OTHER = (random.Random(seed).randbytes(10_000) for seed in (1, 2))
 EXPORT, HISTORY = "dewiki-2031-03-01-p1p1.xml.bz2", "2031-03.dewiki.all-time.tsv.bz2"
@@ -35,7 +36,7 @@ def ranges(mirror):
 
 def leave_a_part(mirror, download, name, size=4000):
     mirror.faults[name] += [Fault(cut=size, headers={"Content-Length": len(CONTENT)}), REFUSED]
-    with pytest.raises(DownloadError, match="403"):
+    with pytest.raises(ContactNeededError, match="403"):
         download(text=name == EXPORT)
     mirror.requests.clear()
 

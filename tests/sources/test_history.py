@@ -4,7 +4,8 @@ import pytest
 from planted import edit, table
 from polars.testing import assert_frame_equal
 
-from wikiquake.errors import InputError
+from wikiquake.errors import InputError, SkippedRowsWarning
+from wikiquake.extraction import extract
 from wikiquake.sources import files
 
 USER = """id central_id text_historical text blocks_historical blocks groups_historical groups is_bot_by_historical
@@ -79,3 +80,22 @@ def test_truncation_and_unknown_layouts_are_refused(load):
         load(line() + line()[:70])
     with pytest.raises(InputError, match="79 columns"):
         load(line().replace("\n", "\t\n"))
+
+
+@pytest.mark.parametrize("width", [70, 74, 76, 78])
+def test_imported_revisions_and_those_of_deleted_pages_are_counted_and_left_out(load, tmp_path, width):
+    rows = [
+        {"revision_is_deleted_by_page_deletion": "false", "event_user_is_cross_wiki": "false"},
+        {"event_user_text_historical": "", "event_user_text": ""},
+        {"event_user_text_historical": "en>Ann"},
+        {"event_user_is_cross_wiki": "true"} if width == 78 else {"event_user_text": "imported>Bo"},
+        {"revision_is_deleted_by_page_deletion": "true"},
+    ]
+    text = "".join(line(width, revision_id=str(number), **cells) for number, cells in enumerate(rows, 1))
+    remark = "left out 2 revisions imported from other wikis and 1 revision of deleted pages"
+    with pytest.warns(SkippedRowsWarning, match=remark):
+        loaded = load(text)
+    assert (loaded.edits["rev_id"].to_list(), loaded.inputs[0].malformed) == ([1, 2], 0)
+    (tmp_path / "history.tsv").write_text(text)
+    with pytest.warns(SkippedRowsWarning, match=remark):
+        assert extract([tmp_path / "history.tsv"], tmp_path / "tables", namespaces=None, jobs=1).revisions == 2

@@ -21,10 +21,11 @@ def contact_for_wikimedia(given: str | None) -> str | None:
     if contact := checked_contact(given):
         return contact
     path = _contact_file()
-    if os.path.exists(path):  # Unlike Path.exists, it takes a home folder that may not be entered.
+    # A service may have no home folder, or none that it may enter.
+    with suppress(OSError):
         try:
             return checked_contact(read_text(path, _MAX_FILE_KIB)) or None
-        except (OSError, ValueError) as error:
+        except ValueError as error:
             raise InputError(f"{path}: this holds no email address or URL. Delete it, or give --contact.") from error
     if not _is_attended():
         return None
@@ -35,11 +36,9 @@ def contact_for_wikimedia(given: str | None) -> str | None:
 
 def contact_for(given: str | None, *addresses: str | None) -> str | None:
     """For a run that will ask these addresses, where None is Wikimedia's own. No one else gets a remembered contact."""
-    from wikiquake.http_manners import is_wikimedia, web_address
+    from wikiquake.http_manners import are_wikimedias
 
-    if addresses and all(url is None or (web_address(url) and is_wikimedia(url)) for url in addresses):
-        return contact_for_wikimedia(given)
-    return given
+    return contact_for_wikimedia(given) if addresses and are_wikimedias(*addresses) else given
 
 
 def _contact_file() -> Path:

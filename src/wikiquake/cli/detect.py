@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Context, Option
 
+from wikiquake.cli.contact import contact_for
 from wikiquake.cli.options import ContactOption, FormatOption, OutputOption
 from wikiquake.cli.reporting import showing_progress
 from wikiquake.errors import InputError
@@ -125,6 +126,8 @@ def detect(
     given = {
         name: value for name, value in context.params.items() if value is not None and name not in _NOT_FOR_THE_API
     }
+    if wikidata or (last and not inputs):
+        given["contact"] = contact_for(contact, api_url)
     with showing_progress() as progress:
         detection = api.detect(inputs or None, columns=_column_mapping(column or []), progress=progress, **given)
     write_events(detection, output, format)

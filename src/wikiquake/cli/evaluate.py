@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from wikiquake.cli.contact import contact_for
 from wikiquake.cli.options import ContactOption
 from wikiquake.errors import InputError
 
@@ -35,6 +36,8 @@ def evaluate(
     from wikiquake.evaluation.comparison import evaluate_labels, evaluate_portal
     from wikiquake.outputs.writing import print_bytes
 
+    if "api" in (portal or ()):
+        contact = contact_for(contact, api_url)
     parts = (
         evaluate_labels(events, labels, wiki=wiki) if labels else None,
         evaluate_portal(events, portal, tolerance=tolerance, wiki=wiki, api_url=api_url, contact=contact)

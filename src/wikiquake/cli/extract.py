@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from wikiquake.cli.contact import contact_for
+from wikiquake.cli.options import ContactOption
 from wikiquake.cli.reporting import say, showing_progress
 from wikiquake.errors import InputError
 from wikiquake.phrases import counted
@@ -43,9 +45,7 @@ def extract(
     downloads: Annotated[str | None, Option(metavar="DIR", help="For the files. Default: wikiquake-downloads.")] = None,
     dumps_url: Annotated[str | None, Option(metavar="URL", help="A mirror of dumps.wikimedia.org.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much --dump would download.")] = False,
-    contact: Annotated[
-        str | None, Option(metavar="EMAIL_OR_URL", envvar="WIKIQUAKE_CONTACT", help="Yours, sent with the downloads.")
-    ] = None,
+    contact: ContactOption = None,
 ) -> None:
     """Turn dumps into Parquet tables of edits and links, for detect; with --dump, download them first."""
     from wikiquake import extraction
@@ -68,6 +68,7 @@ def extract(
             raise InputError("--dump needs the wiki. Add --wiki, such as --wiki simplewiki.")
         if words and no_text:
             raise InputError("--words needs the text. Leave out either it or --no-text.")
+        contact = contact_for(contact, dumps_url)
         with showing_progress() as progress:
             files = download(
                 wiki,

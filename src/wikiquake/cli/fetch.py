@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from wikiquake.cli.contact import contact_for
 from wikiquake.cli.extract import parse_namespaces
 from wikiquake.cli.options import ContactOption
 from wikiquake.cli.reporting import say, showing_progress
@@ -30,6 +31,7 @@ def fetch(
     from wikiquake import fetching
 
     namespaces = parse_namespaces(namespace or ["0"])
+    contact = contact_for(contact, api_url)
     with showing_progress() as progress:
         done = fetching.fetch(
             output,

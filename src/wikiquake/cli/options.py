@@ -32,7 +32,11 @@ OutputOption = Annotated[
 SeedOption = Annotated[int, Option(help="The same seed gives the same wiki.")]
 ContactOption = Annotated[
     str | None,
-    Option(metavar="EMAIL_OR_URL", envvar="WIKIQUAKE_CONTACT", help="Yours. Raises Wikimedia's rate limit twentyfold."),
+    Option(
+        metavar="EMAIL_OR_URL",
+        envvar="WIKIQUAKE_CONTACT",
+        help="Yours, for Wikimedia, which may refuse requests with none.",
+    ),
 ]
 CategoryOption = Annotated[
     list[str] | None,

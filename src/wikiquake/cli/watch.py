@@ -2,6 +2,7 @@
 
 import gc
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from wikiquake.cli.config import ConfigOption, read_text
+from wikiquake.cli.contact import contact_for
 from wikiquake.cli.options import CategoryOption, ContactOption, categories
 from wikiquake.cli.reporting import say
 from wikiquake.cli.serve import (
@@ -110,6 +112,8 @@ def watch(
         category=categories(category),
         title=_titles(watchlist) if watchlist else (),
     )
+    if replay is None:
+        settings = replace(settings, contact=contact_for(contact, stream_url or api_url, api_url or stream_url))
     if dashboard is None:
         dashboard = replay is None or speed is not None or port is not None
     serving = partial(announced_dashboard, host=host, port=port, allowed_hosts=allow_host or (), token=token)

@@ -1,5 +1,6 @@
 """One file's place on disk: its bytes so far, and a receipt that spares checking it twice."""
 
+import bz2
 import hashlib
 import os
 import re
@@ -14,9 +15,13 @@ from wikiquake.downloading.server import DownloadError, Server, SetbackError
 from wikiquake.errors import InputError
 from wikiquake.files import atomic_write
 from wikiquake.sources.folders import DOWNLOAD_FOLDER
+from wikiquake.sources.history import check_layout
+from wikiquake.sources.problems import blaming
 
 FORMAT = 1
 _HASHED_AT_ONCE = 1 << 22
+# Enough to hold the first block of bzip2, and the longest first line that is looked at.
+_START_BYTES = 1 << 20
 
 
 class _Versioned(msgspec.Struct):
@@ -61,6 +66,19 @@ class LocalCopy:
         self._save_receipt()
         self.is_verified = True
 
+    def check_start(self, path: Path) -> None:
+        """Refuse a mediawiki_history file whose first line shows that it could not be read. Damage is found later."""
+        if not self.published.name.endswith(".tsv.bz2"):
+            return
+        try:
+            with bz2.open(path) as rows:
+                line = rows.readline(_START_BYTES)
+        except (OSError, EOFError):
+            return
+        if line.endswith(b"\n") and b"\t" in line:
+            with blaming(self.published.name):
+                check_layout(line.count(b"\t") + 1)
+
     def _download(self, server: Server) -> None:
         """Twice if need be, since the fault may lie in bytes from an earlier run."""
         for _ in range(2):
@@ -90,10 +108,14 @@ class LocalCopy:
                 self._held = file.truncate(start)
                 self._receipt.server_stamp, self._receipt.verified = stamp, None
                 self._save_receipt()
+                is_checked = False
                 for chunk in response.iter_raw():
                     server.check_running()
                     self._held += file.write(chunk)
                     file.flush()
+                    if not is_checked and self._held >= min(_START_BYTES, total or _START_BYTES):
+                        self.check_start(self._part)
+                        is_checked = True
                     if self._exact_size is not None and self._held > self._exact_size:
                         return
                 os.fsync(file.fileno())

@@ -23,7 +23,8 @@ from wikiquake.phrases import counted
 from wikiquake.progress import Progress, silent
 from wikiquake.sources.folders import DOWNLOAD_FOLDER, UNFINISHED
 from wikiquake.sources.problems import blaming
-from wikiquake.wikis import database_name
+from wikiquake.wiki_names import check_wikimedia_has
+from wikiquake.wikis import database_name, host
 
 WIKIMEDIA_URL = "https://dumps.wikimedia.org"
 DEFAULT_FOLDER = "wikiquake-downloads"
@@ -52,6 +53,9 @@ def download(
     starts. A `dry_run` stops there, and returns the paths that the files would have. `approve` is given those
     paths beforehand, and may raise to call it off.
     """
+    # The server also keeps the dumps of closed special wikis, and a mirror may keep anyone's.
+    if dumps_url is None and host(database_name(wiki)):
+        check_wikimedia_has(wiki)
     wiki, wanted, period = database_name(wiki), parse_dump_date(dump), parse_period(start, end)
     if not re.fullmatch(r"[a-z0-9_]{1,64}", wiki):
         raise InputError(f"--wiki {wiki}: give a wiki's database name, such as enwiki.")
@@ -141,7 +145,9 @@ def _transfer(copies: Sequence[LocalCopy], server: Server, folder: Path, progres
         mark.touch()
         complete_all((copy for copy in copies if not copy.is_verified), server, report)
         mark.unlink()
-    except DownloadError:
+        for copy in copies:  # Also those that were there before.
+            copy.check_start(copy.path)
+    except (DownloadError, InputError):
         raise
     except OSError as error:
         raise OSError(f"{folder}: {error.strerror or error}. Put that right and run again to resume.") from error

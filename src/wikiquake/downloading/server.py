@@ -10,7 +10,15 @@ from typing import TypeVar
 import httpx
 
 from wikiquake.errors import InputError
-from wikiquake.http_manners import body_chunks, checked_contact, opened, retry_seconds, user_agent, web_address
+from wikiquake.http_manners import (
+    ContactNeededError,
+    body_chunks,
+    checked_contact,
+    opened,
+    retry_seconds,
+    user_agent,
+    web_address,
+)
 
 # Wikimedia's limit for one IP address.
 CONNECTIONS = 3
@@ -51,8 +59,9 @@ class Server:
         self._stopped = threading.Event()
         self._has_answered = False
         self._due = 0.0
+        self._contact = checked_contact(contact)
         # Ranges and checksums are those of the stored bytes, so nothing may be compressed on the way.
-        headers = {"User-Agent": user_agent(checked_contact(contact)), "Accept-Encoding": "identity"}
+        headers = {"User-Agent": user_agent(self._contact), "Accept-Encoding": "identity"}
         self._client = httpx.Client(base_url=address, headers=headers, timeout=STALL_SECONDS)
 
     def page(self, path: str) -> bytes:
@@ -89,6 +98,8 @@ class Server:
                     wait = retry_seconds(response.headers.get("Retry-After", ""), 0)
                     self._due = max(self._due, time.monotonic() + wait)
                     raise SetbackError(answer)
+                if response.status_code == HTTPStatus.FORBIDDEN and not self._contact:
+                    raise ContactNeededError(f"{self.url}/{path}")
                 if not response.is_success and response.status_code != also:
                     raise DownloadError(f"{self.url}/{path}: the server {answer}. Check --dumps-url and --contact.")
                 yield response

@@ -1,6 +1,7 @@
 """The work on one dump, or a share of one, which needs nothing but its own description."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -16,7 +17,7 @@ from wikiquake.sources.dump.seams import Seam
 from wikiquake.sources.extracted import wanted_edits
 from wikiquake.sources.files import InputFile
 from wikiquake.sources.folder_manifest import Settings
-from wikiquake.sources.history import history_batches, is_history
+from wikiquake.sources.history import edits_in_history, is_history, left_out_remark
 from wikiquake.sources.problems import Problems
 
 
@@ -78,12 +79,14 @@ def is_xml(file: InputFile) -> bool:
 
 def _read_history(file: InputFile, settings: Settings, write: Callable[[History], None], result: Result) -> None:
     options, problems, pages, rows = settings.read_options(), Problems(), PageSet(), 0
-    for batch in history_batches(file, options, problems):
+    left_out: Counter[str] = Counter()
+    for batch in edits_in_history(file, problems, left_out):
         edits = wanted_edits(batch.lazy(), options).collect()
         write(History(edits))
         pages.add(edits)
         rows, result.revisions = rows + batch.height, result.revisions + edits.height
     problems.refuse_if_many(rows)
     result.pages, result.held_back = len(pages), pages.packed()
-    if problems.count:
-        result.warning = f"{file.name}: malformed rows were skipped: {problems.count:,}. The first is {problems.first}."
+    malformed = f"{file.name}: malformed rows were skipped: {problems.count:,}. The first is {problems.first}."
+    remarks = malformed if problems.count else None, left_out_remark(file, left_out)
+    result.warning = " ".join(filter(None, remarks)) or None

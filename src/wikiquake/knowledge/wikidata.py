@@ -25,12 +25,18 @@ _TYPE, _PARENT = "type ", "parent "
 _Answers = dict[str, list[str]]
 
 
-def open_wikidata(*, url: str = WIKIDATA_URL, contact: str | None = None, cache: Path | None = None) -> Knowledge:
-    """`cache` is a folder, by default the user's. Nothing is asked until a lookup needs it."""
+def open_wikidata(
+    *, url: str = WIKIDATA_URL, contact: str | None = None, cache: Path | None = None, patient: bool = True
+) -> Knowledge:
+    """`cache` is a folder, by default the user's. Nothing is asked until a lookup needs it.
+
+    Unless it is `patient`, a lookup fails rather than wait for a busy Wikidata.
+    """
     from wikiquake.action_api import ActionApi
 
     answers = Cache((cache or default_cache()) / "wikidata.sqlite")
-    return Wikidata(ActionApi(url, contact), answers)
+    api = ActionApi(url, contact)
+    return Wikidata(api if patient else api.impatient(), answers)
 
 
 class Wikidata(Hierarchy):

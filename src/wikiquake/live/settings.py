@@ -11,11 +11,14 @@ import polars as pl
 from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.errors import InputError
 from wikiquake.events import Category, Level
+from wikiquake.http_manners import are_wikimedias
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.methods.registry import METHODS, CausalMethod, choose_method
 from wikiquake.methods.wikipevent import Retrospective
-from wikiquake.selection import wiki_names
+from wikiquake.selection import as_typed, wiki_names
 from wikiquake.sources import Source
+from wikiquake.wiki_names import check_wikimedia_has
+from wikiquake.wikis import database_name
 
 _LIVE_UPDATE_MINUTES = 10
 _ALL = "allwiki"
@@ -54,6 +57,11 @@ class WatchSettings:
             raise InputError("--replay is offline. Leave out --stream-url and --api-url.")
         if self.speed is not None and (self.replay is None or not 0 < self.speed < 1e9):
             raise InputError("--speed goes with --replay, and is a number above 0 such as 60.")
+        if self.replay is None and are_wikimedias(self.stream_url or self.api_url):
+            for option, names in (("--wiki", self.wiki), ("--alert-wiki", self.alert_wiki)):
+                for name in as_typed(names):
+                    if database_name(name) != _ALL:
+                        check_wikimedia_has(name, option)
 
     @property
     def wikis(self) -> list[str]:

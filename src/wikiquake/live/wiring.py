@@ -2,6 +2,8 @@
 
 import hashlib
 import threading
+import time
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
@@ -11,7 +13,7 @@ from msgspec.structs import replace
 
 from wikiquake import knowledge as known
 from wikiquake.alerts import Quote
-from wikiquake.events import Event, moment
+from wikiquake.events import Category, Event, moment
 from wikiquake.live.courier import Revisions
 from wikiquake.live.settings import WatchSettings
 from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
@@ -20,10 +22,15 @@ from wikiquake.sources import ReadOptions, load_edits
 from wikiquake.sources.feed import Feed
 from wikiquake.sources.page_facts import PageFacts, ask_about
 from wikiquake.sources.replay import Replay
-from wikiquake.wikis import page_url
+from wikiquake.wikis import host, page_url
 
 if TYPE_CHECKING:
+    from wikiquake.action_api import ActionApi
     from wikiquake.sources.api import Site
+
+# Of one wiki, the latest pages whose types are still to be asked for.
+_MAX_UNTYPED_PAGES = 2000
+_FRESH_SECONDS = 1800
 
 
 def open_sinks(settings: WatchSettings, resources: ExitStack) -> list[Sink]:
@@ -56,6 +63,7 @@ class Wikis:
     def __init__(self, settings: WatchSettings, resources: ExitStack) -> None:
         self._settings, self._resources = settings, resources
         self._sites: dict[str | None, Site] = {}
+        self._untyped: dict[str, deque[tuple[float, PageFacts]]] = defaultdict(lambda: deque(maxlen=_MAX_UNTYPED_PAGES))
         self._lock = threading.Lock()
         self.is_wikimedia = settings.replay is None and not settings.stream_url and not settings.api_url
         self.can_ask = self.is_wikimedia or bool(settings.api_url)
@@ -103,29 +111,45 @@ class Wikis:
                 yield pl.concat(parts).sort("timestamp", maintain_order=True)
 
     def _serves(self, wiki: str) -> bool:
-        return self.is_wikimedia or self.site().wiki == wiki
+        return host(wiki) is not None if self.is_wikimedia else self.site().wiki == wiki
+
+    def _api(self, wiki: str) -> "ActionApi":
+        """One thread asks for the quotes of all wikis, and one for their lookups, so neither may wait for one wiki."""
+        api = self.site(wiki).api
+        return api.impatient() if self.is_wikimedia else api
 
     def find_quote(self, wiki: str, title: str, revisions: Revisions) -> Quote | None:
         from wikiquake.sources.quotes import find_quote
 
-        return (
-            find_quote(self.site(wiki).api, wiki, title, revisions, self.site(wiki).diff_url)
-            if self._serves(wiki)
-            else None
-        )
-
-    def look_up(self, wiki: str, titles: Sequence[str]) -> list[PageFacts]:
         if not self._serves(wiki):
-            return [PageFacts(title) for title in titles]
-        facts = ask_about(self.site(wiki).api, titles)
+            return None
+        return find_quote(self._api(wiki), wiki, title, revisions, self.site(wiki).diff_url)
+
+    def look_up(self, wiki: str, titles: Sequence[str]) -> Iterator[PageFacts]:
+        """Gives what it has before it fails. A page comes again with its category, in a later call if need be."""
+        if not self._serves(wiki):
+            yield from map(PageFacts, titles)
+            return
+        untyped, now = self._untyped[wiki], time.monotonic()
+        # Trying again for the types must not spend the rate limit on what the wiki has just said.
+        fresh = {page.title: page for at, page in untyped if now - at < _FRESH_SECONDS}
+        yield from (fresh[title] for title in titles if title in fresh)
+        for page in ask_about(self._api(wiki), [title for title in titles if title not in fresh]):
+            untyped.append((now, page))
+            yield page
+        pages = {page.title: page for _, page in untyped}
+        categories = self._categories(wiki, list(pages))
+        untyped.clear()
+        yield from (replace(pages[title], category=category) for title, category in categories if category)
+
+    def _categories(self, wiki: str, titles: list[str]) -> list[tuple[str, Category | None]]:
         knowledge = known.open_index() or (
-            known.open_wikidata(contact=self._settings.contact) if self.is_wikimedia else None
+            known.open_wikidata(contact=self._settings.contact, patient=False) if self.is_wikimedia else None
         )
         if knowledge is None:
-            return facts
+            return []
         with knowledge:
-            categories = dict(knowledge.classes(wiki, pl.Series(titles))["title", "category"].iter_rows())
-        return [replace(page, category=categories.get(page.title)) for page in facts]
+            return knowledge.classes(wiki, pl.Series(titles, dtype=pl.String))["title", "category"].rows()
 
     def with_addresses(self, event: Event) -> Event:
         """Someone's own wiki is not at the address that its name suggests, and a moved page not at its old one."""
