@@ -1,9 +1,11 @@
 """An EventStreams service on this machine, with seeded faults, and events to feed it."""
 
+import itertools
 import json
 import random
 import threading
 import time
+from collections import defaultdict
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -38,7 +40,9 @@ class Server(ThreadingHTTPServer):
     """Like Kafka, it keeps a log for each topic and resumes it at the first event that is not older than asked.
 
     `requests` holds each request's path, params, since, last_event_id, agent, status and time. `script` holds answers
-    to give first: a status, (status, headers), or bytes to send as a whole body. `faults` may be changed at any time.
+    to give first: a status, (status, headers), or bytes to send as a whole body. `faults` may be changed at any time,
+    and so may `skew`, the seconds by which the server's clock is ahead of this machine's. With `run`, a
+    connection reads its topics' backlogs side by side, that many events at a time and the latest topic first.
     """
 
     def __init__(self, faults, rate, honours, ids, port):
@@ -47,6 +51,7 @@ class Server(ThreadingHTTPServer):
         self.faults, self.rate, self.honours, self.ids = faults, rate, honours, ids
         self.requests, self.script, self.log, self.topics = [], [], [], {}
         self.malformed, self.first_kept, self.generation, self.closed = 0, 0, 0, False
+        self.skew = self.run = 0
         self.changed = threading.Condition()
         self._random = random.Random(faults.seed)
 
@@ -98,6 +103,14 @@ class Server(ThreadingHTTPServer):
             places[topic] = _place(topic, "timestamp", wanted) if starts[topic] < end else _place(topic, "offset", -1)
         return starts, places
 
+    def side_by_side(self, starts):
+        """Which event of the log to send in the place of each."""
+        turns = [n for n, (topic, *_) in enumerate(list(self.log)) if n >= starts.get(topic, 0)]
+        counts = defaultdict(itertools.count)
+        runs = {n: next(counts[self.log[n][0]]) // self.run for n in turns}
+        topics = list(counts)
+        return dict(zip(turns, sorted(turns, key=lambda n: (runs[n], -topics.index(self.log[n][0]))), strict=True))
+
 
 def _place(topic, key, value):
     return f'{{"topic":"{topic}","partition":0,"{key}":{value}}}'
@@ -129,6 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def send_events(self, starts, places, chances, is_over):
         server, index = self.server, min(starts.values(), default=0)
+        order = server.side_by_side(starts) if server.run else {}
         while True:
             with server.changed:
                 while index == len(server.log) and not is_over():
@@ -137,7 +151,8 @@ class _Handler(BaseHTTPRequestHandler):
                     return
                 entries = server.log[index : index + (max(int(server.rate / 100), 1) if server.rate else 200)]
             frames = []
-            for number, (topic, at, data) in enumerate(entries, index):
+            for number in (order.get(turn, turn) for turn in range(index, index + len(entries))):
+                topic, at, data = server.log[number]
                 if number < starts.get(topic, 0):
                     continue
                 if topic not in places:
@@ -157,6 +172,9 @@ class _Handler(BaseHTTPRequestHandler):
             index += len(entries)
             if server.rate:
                 time.sleep(len(frames) / server.rate)
+
+    def date_time_string(self, timestamp=None):
+        return super().date_time_string(time.time() + self.server.skew)
 
     def log_message(self, *_):
         pass

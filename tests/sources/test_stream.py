@@ -3,20 +3,16 @@
 import json
 import threading
 import time
-from contextlib import closing
-from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+from following import T0, edits_at, follow, gaps, has, revisions, saved
 from loopback_stream import Faults, as_page_change, as_recentchange, links_change, serve
 from polars.testing import assert_frame_equal
 
-from wikiquake.edits import conform
 from wikiquake.errors import InputError
 from wikiquake.sources.feed import Gap
 from wikiquake.sources.stream import EventStream, client
-
-T0 = 1_700_000_000
 
 
 @pytest.fixture(autouse=True)
@@ -24,54 +20,6 @@ def _short_waits(monkeypatch):
     monkeypatch.setattr(client, "BATCH_SECONDS", 0.02)
     monkeypatch.setattr(client, "QUIET_SECONDS", 0.2)
     monkeypatch.setattr(client, "_REPEAT_WAIT_SECONDS", 0.2)
-
-
-def edits_at(seconds, first=1, wiki="enwiki"):
-    rows = [
-        {
-            "timestamp": datetime.fromtimestamp(T0 + second, UTC),
-            "wiki": wiki,
-            "namespace": number % 2,
-            "title": f"{'Talk:' * (number % 2)}Café {number % 7}",
-            "user": f"Editor {number}" if number % 5 else None,
-            "new": False,
-            "delta": number % 9 - 4,
-            "size": 100,
-            "comment": f"one\u2028two\u0085{number}",
-            "rev_id": number,
-        }
-        for number, second in enumerate(seconds, first)
-    ]
-    return conform(pl.DataFrame(rows))
-
-
-def follow(url, done, position=None, **options):
-    """The batches up to the one that makes `done(batches)` true."""
-    stream = EventStream(url, **{"backoff": (0.002, 0.01)} | options)
-    batches, deadline = [], time.monotonic() + 30
-    with closing(stream.batches(position, threading.Event())) as source:
-        for batch in source:
-            batches.append(batch)
-            if done(batches):
-                break
-            assert time.monotonic() < deadline, batch
-    return batches
-
-
-def revisions(batches):
-    return [rev_id for batch in batches for rev_id in batch.edits["rev_id"]]
-
-
-def has(*rev_ids):
-    return lambda batches: set(rev_ids) <= set(revisions(batches))
-
-
-def saved(batches):
-    return next(batch.position for batch in reversed(batches) if batch.position)
-
-
-def gaps(batches):
-    return [gap for batch in batches for gap in batch.gaps]
 
 
 @pytest.mark.parametrize("convert", [as_page_change, as_recentchange])
@@ -107,7 +55,7 @@ def test_equal_timestamps_and_a_datacentre_switch_while_away():
         server.add(as_page_change(edits_at([9], first=4)))
         batches = follow(server.url, has(4, 5, 6), position)
     assert not gaps(batches)
-    assert batches[-1].until == T0 + 9 - 60
+    assert revisions(batches)[-3:] == [4, 5, 6]
 
 
 def test_links_that_run_ahead_move_neither_the_edits_nor_the_clock():
@@ -125,6 +73,7 @@ def test_until_follows_any_wiki_but_not_the_future_and_catches_up_when_quiet():
         batches = follow(server.url, lambda batches: batches[-1].until == T0 + 500)
     assert revisions(batches) == [1, 2, 4]
     assert {batch.until for batch in batches} - {None} == {T0 + 460, T0 + 500}
+    assert pl.concat(batch.edits for batch in batches)["timestamp"].max().timestamp() == T0 + 520
 
 
 def test_chosen_wikis_and_the_request():
@@ -178,7 +127,7 @@ def test_trouble_is_told_without_secrets_until_events_flow(answers, words):
     with serve(as_page_change(edits_at([0]))) as server:
         server.script += answers
         url = server.url.replace("//", "//desk:hunter2@") + "?token=sesame"
-        batches = follow(url, has(1))
+        batches = follow(url, has(1), contact="desk@example.org")
     troubles = [batch.trouble for batch in batches]
     first = next(index for index, trouble in enumerate(troubles) if trouble)
     assert all(words in trouble for trouble in troubles[first:-1])
@@ -186,6 +135,16 @@ def test_trouble_is_told_without_secrets_until_events_flow(answers, words):
     assert not any(secret in f"{troubles}{EventStream(url).name}{saved(batches)}" for secret in ("hunter2", "sesame"))
     if "429" in words:
         assert server.requests[1]["time"] - server.requests[0]["time"] >= 1
+
+
+def test_a_403_ends_only_a_first_start_without_a_contact():
+    with serve(as_page_change(edits_at([0]))) as server:
+        server.script.append(403)
+        with pytest.raises(InputError, match=r"403 Forbidden.*--contact"):
+            follow(server.url, has(1))
+        position = saved(follow(server.url, has(1)))
+        server.script.append(403)
+        assert "403" in str([batch.trouble for batch in follow(server.url, has(1), position)])
 
 
 def test_a_redirect_is_followed_and_a_compressed_stream_is_trouble():

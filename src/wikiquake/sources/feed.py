@@ -9,6 +9,16 @@ import polars as pl
 
 from wikiquake.edits import no_edits
 
+# A time no further ahead of a clock than this agrees with it.
+FUTURE_SECONDS = 60
+# How far back a feed starts again when its position turns out to lie in the future.
+REREAD_SECONDS = 24 * 3600
+
+
+def is_ahead(saved: int | None, now: int) -> bool:
+    """Whether a saved time is further ahead of the source's clock than any believed event could have put it."""
+    return saved is not None and saved > now + 3 * FUTURE_SECONDS
+
 
 @dataclass(frozen=True, kw_only=True)
 class PageNews:
@@ -63,6 +73,8 @@ class Batch:
     position: str | None = None
     # No more edits are expected up to this second; one that comes anyway is late.
     until: int | None = None
+    # The source's own clock, once known. No time in the batch is much later: a misdated edit gets the feed's time.
+    now: int | None = None
     malformed: int = 0
     gaps: Sequence[Gap] = ()
     # What is wrong with the source now, in plain words. None when all is well.

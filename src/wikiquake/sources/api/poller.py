@@ -5,7 +5,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
@@ -19,7 +19,7 @@ from wikiquake.sources.api.revisions import IDS_A_REQUEST, with_deltas, with_lin
 from wikiquake.sources.api.site import Site
 from wikiquake.sources.api_replies import api_edit
 from wikiquake.sources.background import Background
-from wikiquake.sources.feed import Batch, PageNews
+from wikiquake.sources.feed import FUTURE_SECONDS, REREAD_SECONDS, Batch, PageNews, is_ahead
 from wikiquake.sources.rows import EditRow
 
 # A change is listed some time after its timestamp: when its transaction has ended and reached the replica.
@@ -46,7 +46,10 @@ class _Position(msgspec.Struct, frozen=True):
 
 
 class Poller:
-    """A Feed of the edits from the second `since` on. Polls are `interval` seconds apart, or as Wikimedia allows."""
+    """A Feed of the edits from the second `since` on, by this machine's clock.
+
+    Polls are `interval` seconds apart, or as Wikimedia allows.
+    """
 
     def __init__(self, site: Site, *, since: int, interval: float = 1.0) -> None:
         self._site, self._since, self._interval = site, max(since, 1), interval
@@ -56,13 +59,13 @@ class Poller:
         return self._site.api.url
 
     def batches(self, position: str | None, stop: threading.Event) -> Generator[Batch, None, None]:
-        start = _Position(self._since)
+        start = None
         # Another kind of feed may have left the position.
         with suppress(msgspec.DecodeError):
             start = msgspec.json.decode(position or "", type=_Position)
         done = threading.Event()
         # A request can take minutes, and the batches must go on meanwhile.
-        arrivals = Background(lambda: self._polled(_Polls(self._site, start), done), 1)
+        arrivals = Background(lambda: self._polled(_Polls(self._site, start, self._since), done), 1)
         trouble, heard = None, time.monotonic()
         try:
             while not stop.is_set():
@@ -98,8 +101,9 @@ class Poller:
 class _Polls:
     """Each poll goes on from the last batch, also where a failure cut the one before short."""
 
-    def __init__(self, site: Site, position: _Position) -> None:
-        self._site, self._position = site, position
+    def __init__(self, site: Site, position: _Position | None, since: int) -> None:
+        self._site, self._position = site, position or _Position(since)
+        self._is_first_start = position is None
         self._current_at = 0.0
 
     def poll(self) -> Iterator[Batch]:
@@ -108,20 +112,23 @@ class _Polls:
             yield from self._expired()
         for reply in site.api.query({**listing.WITH_LOG, "rcstart": listing.spelled(self._position.start)}):
             changes = listing.changes_in(site, reply)
-            until = listing.clock_of(site, reply) - 1 - (_WIKIMEDIA_DELAY_SECONDS if site.api.interval else 0)
+            now = listing.clock_of(site, reply)
+            until = now - 1 - (_WIKIMEDIA_DELAY_SECONDS if site.api.interval else 0)
             if "continue" not in reply:
-                yield self._with_links(self._batch(changes, until))
+                yield self._with_links(self._batch(changes, until, now))
             elif changes:
-                yield self._batch(changes, min(until, listing.second_of(site, changes[-1].get("timestamp")) - 1))
+                yield self._batch(changes, min(until, listing.second_of(site, changes[-1].get("timestamp")) - 1), now)
         self._current_at = time.time()
 
     def _expired(self) -> Iterator[Batch]:
         """What recent changes no longer hold. The moves come first, because these edits have their current titles."""
         site = self._site
-        while self._position.start < (reach := listing.recent_reach(site)).first:
-            span = range(self._position.start, reach.lasting)
+        reach = listing.recent_reach(site)
+        self._go_by(reach.now)
+        while self._position.start < reach.first:
+            span = range(self._position.start, min(reach.lasting, reach.now + 1))
             for changes in logged_changes(site, span):
-                yield self._batch(changes, span.start - 1)
+                yield self._batch(changes, span.start - 1, reach.now)
             for listed in listing.all_revisions(site, span):
                 edits, until = with_deltas(site, listed), listing.last_second(listed) - 1
                 yield Batch(edits=edits, until=until, position=self._move_to(self._position.advanced(until, {})))
@@ -129,8 +136,17 @@ class _Polls:
             self._move_to(_Position(max(span.start, min(span.stop, reach.now)), self._position.seen))
             if reach.first > reach.now:
                 return
+            reach = listing.recent_reach(site)
 
-    def _batch(self, changes: list[dict[str, Any]], until: int) -> Batch:
+    def _go_by(self, now: int) -> None:
+        """Set back a start that came from a clock ahead of the wiki's."""
+        if self._is_first_start and (lead := int(time.time()) - now) > FUTURE_SECONDS:
+            self._position = _Position(max(self._position.start - lead, 1))
+        if is_ahead(self._position.start, now):
+            self._position = _Position(now - REREAD_SECONDS)
+        self._is_first_start = False
+
+    def _batch(self, changes: list[dict[str, Any]], until: int, now: int) -> Batch:
         site, seen, malformed = self._site, {}, 0
         news: list[PageNews] = []
         rows: list[EditRow] = []
@@ -142,13 +158,15 @@ class _Polls:
             try:
                 seen[key] = int(msgspec.convert(change.get("timestamp"), datetime).timestamp())
                 if row := api_edit(change):
+                    if seen[key] > now + FUTURE_SECONDS:
+                        row.timestamp = datetime.fromtimestamp(now, UTC)
                     rows.append(row)
                 news += news_in(change, site.wiki, len(rows))
             except msgspec.ValidationError:
                 malformed += 1
         edits = listing.edit_table(site, rows)
         position = self._move_to(self._position.advanced(until, seen))
-        return Batch(edits=edits, news=news, position=position, until=until, malformed=malformed)
+        return Batch(edits=edits, news=news, position=position, until=until, now=now, malformed=malformed)
 
     def _move_to(self, position: _Position) -> str:
         self._position = position

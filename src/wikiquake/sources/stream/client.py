@@ -14,9 +14,11 @@ import httpx
 import msgspec
 import polars as pl
 
+from wikiquake.errors import InputError
 from wikiquake.http_manners import user_agent
 from wikiquake.sources.background import Background
-from wikiquake.sources.feed import Batch, Gap
+from wikiquake.sources.feed import FUTURE_SECONDS, REREAD_SECONDS, Batch, Gap, is_ahead
+from wikiquake.sources.stream.clock import LOOKAHEAD, Present
 from wikiquake.sources.stream.collector import DISORDER_SECONDS, Collector
 from wikiquake.sources.stream.connection import WIKIMEDIA_URL, Address, Connection, Ended
 from wikiquake.sources.stream.position import Position
@@ -32,18 +34,25 @@ BATCH_EDITS, BATCH_SECONDS = 5000, 0.2
 # A batch has a fixed cost. One with this many edits is of a backlog, which can wait for longer ones.
 _BACKLOG_EDITS, _BACKLOG_BATCH_SECONDS = 1000, 1.0
 QUIET_SECONDS = 1.0
+# On a stream that has caught up, the events that judge a leap in time come too slowly to wait for.
+_LONGEST_HOLD_SECONDS = 10.0
+# With this many events waiting for an older topic, they are dropped and asked for again.
+MOST_HELD = 15_000
 # A resumed stream repeats its last event. One that starts this much later instead has lost its history.
 GAP_SECONDS = 120
 # The repeat may be in another datacentre's topic, a moment behind.
 _REPEAT_WAIT_SECONDS = 1.0
 _FRUITLESS_CUTS_TOLERATED = 2
 _EXPIRED = "the stream's history does not reach back that far"
+# The connection was given up, because it had been asked for the wrong time.
+_MOVED = Ended()
 
 
 class EventStream:
     """Edits of `wikis`, or of every encyclopedia, from Wikimedia or from `url`.
 
-    A first start begins at the second `since`. `fill(start, end)` gives the edits of a span that the stream has lost.
+    A first start begins at the second `since`, by this machine's clock.
+    `fill(start, end)` gives the edits of a span that the stream has lost.
     `backoff` is the first and the longest wait between failed connections, in seconds.
     """
 
@@ -86,23 +95,33 @@ class _Follower:
         # The stream's time at a reconnection, until it is known whether there is a gap after it.
         self._resumed_at: int | None = None
         self._is_between_frames = False
+        self._present: Present | None = None
+        self._received_at = self._taken_at = time.monotonic()
+        self._failures = 0
+        # Events have come since the trouble began, which ends once they are no longer held.
+        self._is_recovering = False
 
     def batches(self) -> Generator[Batch, None, None]:
         first_wait, longest_wait = self._stream.backoff
-        wait, failures = first_wait, 0
+        wait = first_wait
         while not self._stop.is_set():
             latest, began = self._position.latest, time.monotonic()
             with closing(self._connect()) as connection:
                 ended = yield from self._follow(connection)
+            if ended.forbidden and self._position.latest is None and not self._stream.contact:
+                raise InputError(
+                    f"{self._stream.name} answered 403 Forbidden. Wikimedia refuses programs that name no contact: "
+                    "give --contact with your email address or URL."
+                )
             lasted = time.monotonic() - began > self._stream.stall_seconds
-            if self._position.latest != latest or (lasted and ended.trouble is None):
-                wait, failures = first_wait, 0
+            if ended is _MOVED or self._position.latest != latest or (lasted and ended.trouble is None):
+                wait, self._failures = first_wait, 0
                 if ended.trouble is None:
                     continue
-            failures += 1
+            self._failures += 1
             if ended.stalled:
                 self._stalled_at = self._position.latest
-            if ended.trouble is None and failures > _FRUITLESS_CUTS_TOLERATED:
+            if ended.trouble is None and self._failures > _FRUITLESS_CUTS_TOLERATED:
                 self._trouble = self._trouble or f"{self._stream.name} keeps closing the connection with no new events."
             self._trouble = ended.trouble or self._trouble
             yield from self._pause(max(ended.retry_after, wait * random.uniform(0.5, 1)))
@@ -114,20 +133,26 @@ class _Follower:
         if event_id := position.last_event_id:
             headers["Last-Event-ID"] = event_id
         self._collector.resume()
+        self._is_recovering = False
         self._collector.earliest, self._resumed_at, self._is_between_frames = None, position.latest, False
         return Connection(stream.address, position.since_parameter, headers, stream.stall_seconds, self._tls)
 
     def _pause(self, seconds: float) -> Iterator[Batch]:
         end = time.monotonic() + seconds
         while True:
-            yield Batch(trouble=self._trouble)
+            yield Batch(trouble=self._trouble or self._collector.trouble)
             if self._stop.wait(min(end - time.monotonic(), BATCH_SECONDS)) or time.monotonic() >= end:
                 return
 
     def _follow(self, connection: Connection) -> Generator[Batch, None, Ended]:
         collector, ended, patience = self._collector, None, math.inf
+        reached = collector.clock.second
         while ended is None and not self._stop.is_set():
-            ended = self._collect(connection)
+            if (ended := self._collect(connection)) is _MOVED:
+                break
+            if ended is None and collector.clock.held >= MOST_HELD and self._can_ask_again(reached):
+                ended = Ended()
+            self._take(self._lookahead(connection, ended, reached))
             if self._resumed_at is not None and collector.earliest is not None:
                 if collector.earliest > self._resumed_at + GAP_SECONDS:
                     patience = min(patience, time.monotonic() + _REPEAT_WAIT_SECONDS)
@@ -140,12 +165,50 @@ class _Follower:
                 self._resumed_at = None
             is_idle = ended is None and self._is_between_frames and connection.drained
             is_quiet = is_idle and time.monotonic() - collector.heard_at >= QUIET_SECONDS
-            batch = collector.flush(is_quiet=is_quiet, trouble=self._trouble)
+            batch = collector.flush(is_quiet=is_quiet, trouble=self._trouble, lookahead=LOOKAHEAD)
             if self._stalled_at is not None and self._position.latest != self._stalled_at:
                 self._stalled_at = self._trouble = None
-                batch = replace(batch, trouble=None)
-            yield batch
+                batch = replace(batch, trouble=collector.trouble)
+            yield replace(batch, now=self._present and self._present.now())
         return ended or Ended()
+
+    def _take(self, lookahead: int) -> None:
+        if self._collector.take(lookahead) or not self._collector.clock.held:
+            self._taken_at = time.monotonic()
+            if self._is_recovering:
+                self._trouble, self._is_recovering = None, False
+
+    def _can_ask_again(self, reached: int | None) -> bool:
+        """Whether a new connection would repeat the held events, and get further than this one from `reached`."""
+        return self._collector.has_ids and self._collector.clock.second != reached
+
+    def _lookahead(self, connection: Connection, ended: Ended | None, reached: int | None) -> int:
+        """How many more events one that leaps ahead can wait for."""
+        if ended is not None:
+            if self._can_ask_again(reached):
+                return LOOKAHEAD
+            is_cut_short = self._collector.has_ids and not self._is_between_frames
+            return LOOKAHEAD if is_cut_short and self._failures <= _FRUITLESS_CUTS_TOLERATED else 0
+        now = time.monotonic()
+        has_waited = now - self._received_at >= QUIET_SECONDS or now - self._taken_at >= _LONGEST_HOLD_SECONDS
+        is_idle = self._is_between_frames and connection.drained
+        return 0 if (is_idle and has_waited) or self._collector.clock.held >= MOST_HELD else LOOKAHEAD
+
+    def _set_clock(self, present: Present) -> bool:
+        """Go by the server's clock. Returns whether it shows the position to be too late, which is then set back."""
+        position, since, now = self._position, self._stream.since, present.now()
+        self._present = self._collector.clock.present = present
+        if since is not None and present.skew < -FUTURE_SECONDS:
+            since += present.skew
+        if position.latest is None and since is not None and (position.since or 0) > since + FUTURE_SECONDS:
+            since = min(since, now)
+        elif is_ahead(position.latest, now) or is_ahead(position.since, now):
+            since = since if since is not None and now - REREAD_SECONDS < since < now else now - REREAD_SECONDS
+        else:
+            return False
+        self._position = Position(source=position.source, since=since, told=position.told)
+        self._collector = Collector(self._position, self._stream.wikis)
+        return True
 
     @property
     def _is_full(self) -> bool:
@@ -162,18 +225,27 @@ class _Follower:
         while not self._is_full and left() > 0 and (chunk := connection.take(min(left(), BATCH_SECONDS))):
             if isinstance(chunk, Ended):
                 return chunk
+            if chunk.present and self._set_clock(chunk.present):
+                return _MOVED
             if not self._is_between_frames and not chunk.mid_frame and not chunk.frames:
                 # Quiet is counted from when the connection opened.
                 self._collector.heard_at = time.monotonic()
             self._is_between_frames = not chunk.mid_frame
+            if not self._collector.clock.held:
+                self._taken_at = time.monotonic()
             for frame in chunk.frames:
                 if frame.event == b"error":
                     message = self._stream.address.redact(_error_message(frame.data or b""))
                     self._trouble = f"{self._stream.name} reports an error: {message}"
+                    self._is_recovering = False
                 elif frame.event in (b"message", b""):
                     self._collector.add(frame)
-                    if self._stalled_at is None and frame.data:
-                        self._trouble = None
+                    self._is_recovering |= self._stalled_at is None and bool(frame.data)
+            if chunk.frames:
+                self._received_at = time.monotonic()
+            self._take(LOOKAHEAD)
+            if self._collector.clock.held >= MOST_HELD:
+                break
         return None
 
     def _bridge(self, start: int, end: int) -> Iterator[Batch]:

@@ -1,36 +1,154 @@
-"""How far the edit stream has got, by the times of its events."""
+"""The stream's time: events in order of it, and none dated beyond what the server's clock and other events support."""
 
+import math
 import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Generic, NamedTuple, TypeVar
 
-from wikiquake.sources.stream.position import FUTURE_SECONDS
+from wikiquake.sources.feed import FUTURE_SECONDS
 
-# When this many events in a row are from the future, it is this machine's clock that is wrong.
-_FUTURE_EVENTS_BELIEVED = 20
+_Event = TypeVar("_Event")
+
 # Kafka hands over each topic in runs of a megabyte, some hundreds of events.
-_IDLE_AFTER_EVENTS = 2000
+LOOKAHEAD = 2000
+# A leap is false if, within this many events, its topic is back behind it for a few in a row, or most of the last few.
+_WITNESSES, _FEW, _MOST = 100, 5, 3
 
 
-class StreamClock:
-    """After a datacentre switch two topics are read side by side, hours apart, and the slower one counts."""
+def _wall_clock() -> float:
+    return time.time()
 
-    def __init__(self) -> None:
-        self._times: dict[str | None, int] = {}
-        self._last_heard: dict[str | None, int] = {}
-        self._events = 0
-        self._from_future = 0
 
-    def see(self, topic: str | None, second: int) -> bool:
-        """Note an event, and say whether its time is to be believed."""
-        self._from_future = self._from_future + 1 if second > time.time() + FUTURE_SECONDS else 0
-        if 0 < self._from_future < _FUTURE_EVENTS_BELIEVED:
-            return False
-        self._events += 1
-        self._last_heard[topic] = self._events
-        self._times[topic] = max(second, self._times.get(topic, second))
-        return True
+@dataclass(frozen=True)
+class Present:
+    """A server's clock, which runs on from the moment when it was read."""
 
-    def span(self) -> tuple[int, int] | None:
-        """The times of the slowest and the fastest topic in use."""
-        for topic in [topic for topic, at in self._last_heard.items() if self._events - at > _IDLE_AFTER_EVENTS]:
-            del self._last_heard[topic], self._times[topic]
-        return (min(self._times.values()), max(self._times.values())) if self._times else None
+    read: float = field(default_factory=_wall_clock)
+    _wall: float = field(default_factory=_wall_clock)
+    _monotonic: float = field(default_factory=time.monotonic)
+
+    @property
+    def skew(self) -> int:
+        """How far it is ahead of this machine's."""
+        return round(self.read - self._wall)
+
+    def now(self) -> int:
+        # The wall clock can be set back, and the monotonic one stands still while the machine sleeps.
+        return int(self.read + max(time.time() - self._wall, time.monotonic() - self._monotonic))
+
+
+class Dated(NamedTuple, Generic[_Event]):
+    event: _Event
+    # The event's own time if that is believed, else the stream's. None for an event that came without one.
+    second: int | None
+    is_believed: bool
+
+
+class _Held(NamedTuple, Generic[_Event]):
+    number: int
+    second: int
+    event: _Event
+
+
+class StreamClock(Generic[_Event]):
+    """An event that leaps ahead of the clock waits, with the rest of its topic, for what comes next.
+
+    The leap may be a pause in the stream. It may be a wrong date, and then the topic comes back. Or the topic is that
+    of the datacentre that took over, read side by side with the old one, whose events must go first.
+    """
+
+    def __init__(self, second: int | None, start: int | None) -> None:
+        """`second` is how far the stream had got, and `start` the time from which it was asked for."""
+        self.second, self._start = second, start
+        self.present = Present()
+        self.misdated_in_a_row = 0
+        self._topics: dict[str | None, deque[_Held[_Event]]] = {}
+        self._undated: deque[_Held[_Event]] = deque()
+        self._last_heard: dict[str | None, _Held[_Event]] = {}
+        self._added = 0
+        # The topic that the clock has been following on this connection, if any.
+        self._leading: set[str | None] = set()
+
+    @property
+    def held(self) -> int:
+        return len(self._undated) + sum(map(len, self._topics.values()))
+
+    def add(self, event: _Event, topic: str | None, second: int | None) -> None:
+        if second is None:
+            self._undated.append(_Held(self._added, 0, event))
+            return
+        self._added += 1
+        self._last_heard[topic] = held = _Held(self._added, second, event)
+        self._topics.setdefault(topic, deque()).append(held)
+
+    def forget_held(self) -> None:
+        self._topics, self._undated, self._last_heard = {}, deque(), {}
+        self._leading = set()
+
+    def release(self, lookahead: int) -> Iterator[Dated[_Event]]:
+        """The events whose turn has come. None waits for more than `lookahead` others."""
+        horizon = self.present.now() + FUTURE_SECONDS
+        while self._topics:
+            turns = {topic: self._turn(queue, horizon) for topic, queue in self._topics.items()}
+            topic = min(turns, key=lambda topic: (turns[topic], self._topics[topic][0].number))
+            queue = self._topics[topic]
+            number, second, event = queue[0]
+            if second <= horizon and self._must_wait(topic, lookahead):
+                return
+            yield from self._undated_before(number)
+            queue.popleft()
+            if not queue:
+                del self._topics[topic]
+            if is_believed := turns[topic] == second:
+                if second >= (self.second or 0):
+                    self._leading = {topic}
+                self.second, self.misdated_in_a_row = max(second, self.second or 0), 0
+            else:
+                self.misdated_in_a_row += 1
+                second = self._best_guess(horizon)
+            yield Dated(event, second, is_believed)
+        yield from self._undated_before(math.inf)
+
+    def _must_wait(self, topic: str | None, lookahead: int) -> bool:
+        queue = self._topics[topic]
+        number, second, _ = queue[0]
+        awaited = [last.number for last in self._topics_behind(second)]
+        if self._leaps(second):
+            # An older topic may be yet to speak, unless the clock is on this one or the other datacentre's is here.
+            is_oldest = topic in self._leading or len(self._topics) > 1
+            if not is_oldest or len(queue) < _WITNESSES:
+                awaited.append(number)
+        return bool(awaited) and self._added - max(awaited) < lookahead
+
+    def _leaps(self, second: int) -> bool:
+        return self.second is None or second > self.second + FUTURE_SECONDS
+
+    def _topics_behind(self, second: int) -> Iterator[_Held[_Event]]:
+        """The last event of each topic that has kept up with the clock, and may have more before `second`."""
+        kept_up = (self.second or 0) - 2 * FUTURE_SECONDS
+        for topic, last in self._last_heard.items():
+            if topic not in self._topics and kept_up <= last.second < second - FUTURE_SECONDS:
+                yield last
+
+    def _turn(self, queue: deque[_Held[_Event]], horizon: int) -> int:
+        """The time of a topic's next event, or -1 if that is wrong."""
+        second = queue[0].second
+        if second > horizon:
+            return -1
+        if not self._leaps(second):
+            return second
+        behind = bytes(held.second < second - FUTURE_SECONDS for held in islice(queue, 1, _WITNESSES))
+        return -1 if bytes([True] * _FEW) in behind or sum(behind[-_FEW:]) >= _MOST else second
+
+    def _best_guess(self, horizon: int) -> int:
+        if self.second is not None:
+            return self.second
+        following = (held.second for queue in self._topics.values() for held in queue)
+        return min([horizon - FUTURE_SECONDS, self._start or horizon, *following])
+
+    def _undated_before(self, number: float) -> Iterator[Dated[_Event]]:
+        while self._undated and self._undated[0].number < number:
+            yield Dated(self._undated.popleft().event, None, is_believed=False)

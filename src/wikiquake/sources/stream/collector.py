@@ -4,21 +4,21 @@ import time
 import zlib
 from collections.abc import Collection
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 import polars as pl
 
 from wikiquake.edits import no_edits
-from wikiquake.sources.feed import Batch, Deletion, Move, PageNews
+from wikiquake.sources.feed import FUTURE_SECONDS, Batch, Deletion, Move, PageNews
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.page_change import PageChange, page_change_edit
 from wikiquake.sources.problems import Problems
 from wikiquake.sources.recentchange import CANARY_DOMAIN, RecentChange, recentchange_edit
 from wikiquake.sources.rows import NOT_EDITS, EditRow, rows_to_frame
-from wikiquake.sources.stream.clock import StreamClock
+from wikiquake.sources.stream.clock import LOOKAHEAD, StreamClock
 from wikiquake.sources.stream.news import links_news, log_news, page_change_news, second_of, visibility_news
 from wikiquake.sources.stream.position import Position
 from wikiquake.sources.stream.sse import Frame
@@ -32,11 +32,15 @@ DISORDER_SECONDS = 60
 # A deletion this shortly before a move to its title made way for it, whatever language its reason is in.
 _MAKING_WAY_SECONDS = 5
 _NEWS_REMEMBERED = 32
+_MISDATED_TOLERATED = 50
+_MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 class _Meta(msgspec.Struct, gc=False):
     domain: str | None = None
     topic: str | None = None
+    # When the broker took the event.
+    dt: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
 
 
 class _Envelope(msgspec.Struct, gc=False):
@@ -54,6 +58,14 @@ class _Envelope(msgspec.Struct, gc=False):
     database: str | None = None
     added_links: msgspec.Raw = msgspec.Raw()
     visibility: msgspec.Raw = msgspec.Raw()
+
+
+class _Arrival(NamedTuple):
+    number: int
+    envelope: _Envelope
+    data: bytes
+    id_before: bytes | None
+    id: bytes | None
 
 
 _envelope = msgspec.json.Decoder(_Envelope, strict=False).decode
@@ -74,7 +86,9 @@ class Collector:
         # When something of the chosen wikis last came, by the monotonic clock.
         self.heard_at = time.monotonic()
         self._is_chosen = frozenset(map(database_name, wikis)).__contains__ if wikis else is_encyclopedia
-        self._clock = StreamClock()
+        reached = None if position.latest is None else min(position.latest, position.since or position.latest)
+        self.clock: StreamClock[_Arrival] = StreamClock(reached, position.since)
+        position.silences.watch(set(map(database_name, wikis)))
         self._floor = position.since
         self._malformed = 0
         self._told = list(position.told)
@@ -82,63 +96,84 @@ class Collector:
         self._latest_edit: int | None = None
         self._until: int | None = None
         self._id: bytes | None = None
-        self._ids_around_last_event: tuple[bytes | None, bytes | None] = (None, None)
+        self._arrivals = self._taken = self._furthest_taken = 0
+        self._last_believed: _Arrival | None = None
+        self._is_in_order = True
 
     def resume(self) -> None:
-        """A new connection starts from `position`."""
+        """A new connection starts from `position`, and so repeats what was held."""
         self._id = self.position.id.encode() if self.position.id else None
         self._floor = self.position.since
         self.heard_at = time.monotonic()
+        self.clock.forget_held()
+        self._arrivals = self._taken = self._furthest_taken = 0
+        self._last_believed = None
+
+    @property
+    def has_ids(self) -> bool:
+        return self._id is not None
 
     def add(self, frame: Frame) -> None:
         id_before, self._id = self._id, frame.id or self._id
         if frame.data is None:
             return
         try:
-            self._add_event(frame.data, id_before)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            event = _envelope(frame.data)
+            if event.meta.domain == CANARY_DOMAIN:
+                return
+            second = _time_of(event)
+        except _MALFORMED:
             self._malformed += 1
+            return
+        self._arrivals += 1
+        self.clock.add(_Arrival(self._arrivals, event, frame.data, id_before, self._id), event.meta.topic, second)
 
-    def _add_event(self, data: bytes, id_before: bytes | None) -> None:
-        event = _envelope(data)
-        if event.meta.domain == CANARY_DOMAIN:
-            return
-        if event.page_change_kind is not None:
-            second = second_of(event.dt) if event.dt else None
-        elif event.type is not None:
-            second = event.timestamp
-        elif event.added_links or event.visibility:
-            if wiki := self._chosen_wiki(event):
-                self._add_news((links_news if event.added_links else visibility_news)(data, wiki, len(self.rows)))
-            return
-        elif event.schema or event.database:
-            return
-        else:
-            raise msgspec.ValidationError("not an event")
+    def take(self, lookahead: int = LOOKAHEAD) -> bool:
+        """Turn the events that the clock lets go into rows and news. Returns whether there were any."""
+        before, reached = self._taken, self.clock.second
+        for arrival, second, is_believed in self.clock.release(lookahead):
+            self._taken, self._furthest_taken = self._taken + 1, max(arrival.number, self._furthest_taken)
+            if second is not None and is_believed:
+                self._last_believed, self._is_in_order = arrival, self._taken == self._furthest_taken
+                self.earliest = second if self.earliest is None else min(second, self.earliest)
+                self.position.silences.pass_time(0 if reached is None else max(second - reached, 0))
+                reached = self.clock.second
+            try:
+                self._add_event(arrival.envelope, arrival.data, second, is_believed=is_believed)
+            except _MALFORMED:
+                self._malformed += 1
+        return self._taken > before
 
-        is_believed = second is not None and self._clock.see(event.meta.topic, second)
-        if second is not None and is_believed:
-            self._ids_around_last_event = id_before, self._id
-            if self.earliest is None or second < self.earliest:
-                self.earliest = second
+    def _add_event(self, event: _Envelope, data: bytes, second: int | None, *, is_believed: bool) -> None:
+        if event.page_change_kind is None and event.type is None:
+            if event.added_links or event.visibility:
+                if wiki := self._chosen_wiki(event):
+                    self._add_news((links_news if event.added_links else visibility_news)(data, wiki, len(self.rows)))
+            elif not event.schema and not event.database:
+                raise msgspec.ValidationError("not an event")
+            return
         if not (wiki := self._chosen_wiki(event)):
             return
         row = None
         if event.page_change_kind in ("create", "edit"):
-            if row := page_change_edit(_page_change(data)):
-                second_of(row.timestamp)
+            row = page_change_edit(_page_change(data))
         elif event.page_change_kind is not None:
             self._add_once(page_change_news(data, wiki, len(self.rows)), data, second or 0)
         elif event.type == "log":
             self._add_once(log_news(data, wiki, len(self.rows)), data, second or 0)
         elif event.type not in NOT_EDITS:
             row = recentchange_edit(_recent_change(data))
-        if row is not None:
-            row.wiki = wiki
-            self.rows.append(row)
-            self.heard_at = time.monotonic()
-            if second is not None and is_believed:
-                self._latest_edit = max(second, self._latest_edit or 0)
+        if row is None:
+            return
+        supported = self.clock.present.now() if second is None else second
+        if second_of(row.timestamp) > supported + FUTURE_SECONDS:
+            row.timestamp = datetime.fromtimestamp(supported, UTC)
+        row.wiki = wiki
+        self.rows.append(row)
+        self.heard_at = time.monotonic()
+        self.position.silences.hear(wiki)
+        if is_believed:
+            self._latest_edit = max(supported, self._latest_edit or 0)
 
     def _chosen_wiki(self, event: _Envelope) -> str | None:
         name = event.wiki_id or event.wiki or event.database or event.server_name or event.meta.domain
@@ -165,22 +200,42 @@ class Collector:
             self.news += news
             self.heard_at = time.monotonic()
 
-    def flush(self, *, is_quiet: bool, trouble: str | None) -> Batch:
+    def flush(self, *, is_quiet: bool, trouble: str | None, lookahead: int = 0) -> Batch:
         """`is_quiet` says that nothing more is on its way."""
-        position = self.position
-        if span := self._clock.span():
-            position.since, position.latest = max(span[0], position.since or 0), max(span[1], position.latest or 0)
+        self.take(lookahead)
+        position, reached = self.position, self.clock.second
+        if reached is not None and (last := self._last_believed):
+            position.since, position.latest = max(reached, position.since or 0), max(reached, position.latest or 0)
             # With no time to go by, a topic that has not spoken yet cannot hold anything much older than the others.
-            self._floor = span[0] - DISORDER_SECONDS if self._floor is None else self._floor
-            position.follow(*self._ids_around_last_event, self._floor)
-            self._until = max(span[0] - DISORDER_SECONDS, self._until or 0, (is_quiet and self._latest_edit) or 0)
+            self._floor = reached - DISORDER_SECONDS if self._floor is None else self._floor
+            position.follow(last.id_before, last.id, self._floor, reached, in_order=self._is_in_order)
+            self._until = max(reached - DISORDER_SECONDS, self._until or 0, (is_quiet and self._latest_edit) or 0)
         position.told = self._told
         edits, news = _table(self.rows, self.news)
         malformed = self._malformed + len(self.rows) - edits.height
         self.rows, self.news, self._malformed, self._deletions = [], [], 0, {}
         return Batch(
-            edits=edits, news=news, position=position.dump(), until=self._until, malformed=malformed, trouble=trouble
+            edits=edits,
+            news=news,
+            position=position.dump(),
+            until=self._until,
+            malformed=malformed,
+            trouble=trouble or self.trouble,
         )
+
+    @property
+    def trouble(self) -> str | None:
+        if self.clock.misdated_in_a_row > _MISDATED_TOLERATED:
+            return "the stream's events are all dated in the future. Check the clock of its server."
+        return self.position.silences.trouble
+
+
+def _time_of(event: _Envelope) -> int | None:
+    """Of an event of the edit stream: the earlier of the wiki's time and the broker's."""
+    if event.page_change_kind is None and event.type is None:
+        return None
+    times = [second_of(moment) for moment in (event.dt, event.meta.dt) if moment]
+    return min(times if event.timestamp is None else [*times, event.timestamp], default=None)
 
 
 def _table(rows: list[EditRow], news: list[PageNews]) -> tuple[pl.DataFrame, list[PageNews]]:

@@ -6,12 +6,14 @@ import ssl
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 
 import httpx
 
 from wikiquake.errors import InputError
 from wikiquake.http_manners import opened, retry_seconds, web_address
 from wikiquake.sources.background import Background
+from wikiquake.sources.stream.clock import Present
 from wikiquake.sources.stream.sse import Frame, FrameSplitter
 
 WIKIMEDIA_URL = "https://stream.wikimedia.org/v2/stream"
@@ -60,6 +62,8 @@ class Address:
 class Chunk:
     frames: list[Frame]
     mid_frame: bool
+    # In a connection's first chunk.
+    present: Present | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class Ended:
     trouble: str | None = None
     retry_after: float = 0.0
     stalled: bool = False
+    forbidden: bool = False
 
 
 class Connection(Background[Chunk | Ended]):
@@ -102,7 +107,7 @@ class Connection(Background[Chunk | Ended]):
                     ended = Ended(f"{name} compresses the stream although asked not to. Turn that off in its proxy.")
                 else:
                     self._socket = response.extensions["network_stream"].get_extra_info("socket")
-                    yield Chunk([], mid_frame=False)
+                    yield Chunk([], mid_frame=False, present=_present(response))
                     splitter = FrameSplitter()
                     for received in response.iter_bytes():
                         yield Chunk(splitter.feed(received), splitter.mid_frame)
@@ -116,7 +121,19 @@ class Connection(Background[Chunk | Ended]):
         yield ended
 
 
+def _present(response: httpx.Response) -> Present:
+    """This machine's clock stands in for a server that does not tell its own."""
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(response.headers.get("Date", "")):
+            return Present(mktime_tz(date))
+    return Present()
+
+
 def _refusal(name: str, response: httpx.Response) -> Ended:
     status = response.status_code
     wait = min(retry_seconds(response.headers.get("Retry-After", ""), 0.0), MAX_RETRY_AFTER_SECONDS)
-    return Ended(f"{name} answered {status} {httpx.codes.get_reason_phrase(status)}.{_ADVICE.get(status, '')}", wait)
+    return Ended(
+        f"{name} answered {status} {httpx.codes.get_reason_phrase(status)}.{_ADVICE.get(status, '')}",
+        wait,
+        forbidden=status == httpx.codes.FORBIDDEN,
+    )

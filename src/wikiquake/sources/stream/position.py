@@ -6,18 +6,16 @@ it loses events. Its time is a millisecond past the last event's, which others m
 """
 
 import json
-import time
 from contextlib import suppress
 from typing import Self
 
 import msgspec
 
 from wikiquake.errors import InputError
+from wikiquake.sources.stream.silence import Silences
 
 FORMAT_VERSION = 1
 REWIND_MILLISECONDS = 2000
-# A time further ahead of the clock than this is not believed.
-FUTURE_SECONDS = 60
 _MAX_ID_BYTES = 4096
 
 
@@ -40,7 +38,7 @@ class Position(msgspec.Struct, kw_only=True):
     version: int = FORMAT_VERSION
     # A checksum of the address. Ids mean nothing at another one, unlike times.
     source: int
-    # The second that every topic of the edit stream has reached, and the latest that any has.
+    # The second to ask from, and the one that the edit stream has reached.
     since: int | None = None
     latest: int | None = None
     # Wikimedia's id, or else any other server's.
@@ -48,6 +46,7 @@ class Position(msgspec.Struct, kw_only=True):
     id: str | None = None
     # Checksums of the last moves and deletions, which a rewind must not repeat.
     told: list[int] = []
+    silences: Silences = msgspec.field(default_factory=Silences)
 
     @classmethod
     def load(cls, text: str, source: int) -> Self:
@@ -79,10 +78,13 @@ class Position(msgspec.Struct, kw_only=True):
         # The standard encoder writes ASCII, which a header needs.
         return json.dumps(msgspec.to_builtins(rewound), separators=(",", ":")) if rewound else self.id
 
-    def follow(self, id_before: bytes | None, own_id: bytes | None, floor: int) -> None:
+    def follow(
+        self, id_before: bytes | None, own_id: bytes | None, floor: int, reached: int, *, in_order: bool
+    ) -> None:
         """Move to just before an event, so that it comes again and shows that nothing was skipped.
 
-        A topic that has not been heard from resumes at the second `floor`.
+        A topic that has not been heard from resumes at the second `floor`, and none later than `reached`. Unless events
+        were taken `in_order`, the id covers some that still wait, and only its times can be set back to them.
         """
         event_id = id_before or own_id
         if not event_id or len(event_id) > _MAX_ID_BYTES:
@@ -90,16 +92,17 @@ class Position(msgspec.Struct, kw_only=True):
         places: list[_Place] = []
         with suppress(ValueError, msgspec.DecodeError, RecursionError):
             places = msgspec.json.decode(event_id, type=list[_Place])
-        if not id_before and (not places or any(place.has_offset for place in places)):
+        if not (id_before and in_order) and (not places or any(place.has_offset for place in places)):
             return
         known = {(place.topic, place.partition): place.timestamp for place in self.places}
-        horizon = 1000 * (max(time.time(), self.latest or 0) + FUTURE_SECONDS)
         for place in places:
             if place.has_offset:
                 continue
             # Kafka resumes at the first event not older than asked, so any time that was seen is safe.
             times = (known.get((place.topic, place.partition)), place.timestamp)
-            place.timestamp = max((at for at in times if at is not None and at <= horizon), default=1000 * floor)
+            place.timestamp = min(
+                max((at for at in times if at is not None), default=1000 * floor), 1000 * (reached + 1)
+            )
             place.offset = None
         text = event_id.decode("latin-1").strip()
         self.places, self.id = places, text if not places and text.isascii() and text.isprintable() else None
