@@ -1,4 +1,4 @@
-"""An alert: one message about one story."""
+"""An alert: one message about one story, or a briefing on those that were missed."""
 
 from datetime import datetime
 from typing import Literal
@@ -7,7 +7,7 @@ import msgspec
 
 from wikiquake.events import Development, Event
 
-AlertKind = Literal["story", "update", "retraction", "reinstatement"]
+AlertKind = Literal["story", "update", "retraction", "reinstatement", "briefing"]
 
 
 class Quote(msgspec.Struct, frozen=True, kw_only=True):
@@ -21,6 +21,15 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
     sources: tuple[str, ...] = ()
 
 
+class Briefing(msgspec.Struct, frozen=True, kw_only=True):
+    """The stories that began or went on while nobody was watching, biggest first."""
+
+    since: datetime
+    ids: tuple[str, ...]
+    # The first few of them. They are read from the store when the alert is sent, so that erasures reach them.
+    events: tuple[Event, ...] = ()
+
+
 class Alert(msgspec.Struct, frozen=True, kw_only=True):
     # The same in every attempt to deliver it, and in no other alert.
     key: str
@@ -32,3 +41,5 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     # What an update is about.
     development: Development | None = None
     quote: Quote | None = None
+    # A briefing's `event` is its biggest story.
+    briefing: Briefing | None = None

@@ -150,7 +150,10 @@ def test_a_move_is_followed(path, page_id):
 
 def test_a_backlog_story_is_told_once_it_has_doubled(path):
     play(path, [batch([row]) for row in burst(QUAKE, 25)], backlog=(at(0), at(168)))
-    assert [(alert["kind"], alert["event"]["pages"][0]["editors"]) for alert in queued(path)] == [("story", 20)]
+    assert [(alert["kind"], alert["event"]["pages"][0]["editors"]) for alert in queued(path)] == [
+        ("briefing", 10),
+        ("story", 20),
+    ]
 
 
 def test_two_methods_tell_a_story_once(path):

@@ -3,15 +3,18 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
 from wikiquake.alerts import Alert, Quote
-from wikiquake.live.event_table import save_quote
+from wikiquake.events import Page
+from wikiquake.live.event_table import save_quote, select_events
 from wikiquake.live.fates import titles_of
 from wikiquake.live.health import Problems
-from wikiquake.live.store import Store
+from wikiquake.live.outbox import BRIEFED
+from wikiquake.live.store import Store, is_store_failure
+from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.outputs.alerts import DeliveryError, Sink, TerminalSink
 
 Revisions = Sequence[tuple[int, int | None]]
@@ -20,41 +23,63 @@ FindQuote = Callable[[str, str, Revisions], Quote | None]
 
 _POLL_SECONDS = 0.1
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.5, 300.0
+# An alert that fails this often for a reason other than its destination would hold up all the rest.
+_MAX_FAULTS = 3
+# An alert that is to wait longer was queued by a clock that has since been put back.
+_LONGEST_WAIT_SECONDS = 60
 _QUOTED_REVISIONS = 4
 _QUOTED_SECONDS = {"story": 12 * 3600, "update": 2 * 3600}
 _decode = msgspec.json.Decoder(Alert).decode
 
 
-def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event) -> None:
+def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event) -> Iterator[None]:
     """Send one destination its alerts in order. A crash after sending repeats the alert, under the same key."""
-    pause = _FIRST_RETRY_SECONDS
+    pause, faults = _FIRST_RETRY_SECONDS, 0
     while not stop.is_set():
         row = store.sql.execute(
             """SELECT seq, ready_at, body FROM deliveries JOIN alerts ON seq = alert
             WHERE destination = ? ORDER BY alert LIMIT 1""",
             (sink.id,),
         ).fetchone()
-        if row is None or row[1] > time.time():
+        if row is None or 0 < row[1] - time.time() < _LONGEST_WAIT_SECONDS:
+            yield
             stop.wait(_POLL_SECONDS)
             continue
         refused = False
         try:
-            sink.send(_decode(row[2]))
-            problems.report(sink.name, None)
-        except DeliveryError as error:
+            sink.send(_completed(_decode(row[2]), store))
+            problems.report(sink.name, None, reporter=sink.id)
+        except FAILURES as error:
+            if is_store_failure(error):
+                raise
             if isinstance(error.__cause__, BrokenPipeError) and isinstance(sink, TerminalSink):
                 raise error.__cause__ from None
-            problems.report(sink.name, f"{error} {'That alert is given up.' if error.permanent else 'Retrying.'}")
-            if not error.permanent:
-                stop.wait(max(pause, error.retry_after or 0))
+            if isinstance(error, DeliveryError):
+                failure = error
+            else:
+                faults += 1
+                # Its message could quote a secret address.
+                failure = DeliveryError(f"An alert failed ({type(error).__name__}).", permanent=faults >= _MAX_FAULTS)
+            outcome = "That alert is given up." if failure.permanent else "Retrying."
+            problems.report(sink.name, f"{failure} {outcome}", reporter=sink.id)
+            if not failure.permanent:
+                stop.wait(max(pause, failure.retry_after or 0))
                 pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
                 continue
             refused = True
-        pause = _FIRST_RETRY_SECONDS
+        pause, faults = _FIRST_RETRY_SECONDS, 0
         with store.transaction():
             store.set(refused=store.get("refused", 0) + refused)
             store.sql.execute("DELETE FROM deliveries WHERE destination = ? AND alert = ?", (sink.id, row[0]))
             store.sql.execute("DELETE FROM alerts WHERE seq = ? AND seq NOT IN (SELECT alert FROM deliveries)", row[:1])
+        yield
+
+
+def _completed(alert: Alert, store: Store) -> Alert:
+    if alert.briefing is None:
+        return alert
+    events = (event for id_ in alert.briefing.ids[:BRIEFED] for event in select_events(store, "id = ?", (id_,)))
+    return msgspec.structs.replace(alert, briefing=msgspec.structs.replace(alert.briefing, events=tuple(events)))
 
 
 def readdress(store: Store, sinks: Sequence[Sink]) -> int:
@@ -80,21 +105,23 @@ def undelivered(store: Store, sinks: Sequence[Sink]) -> int:
     return sum(store.sql.execute(query, (sink.id,)).fetchone()[0] for sink in sinks)
 
 
-def add_quotes(store: Store, find_quote: FindQuote, problems: Problems, stop: threading.Event) -> None:
+def add_quotes(store: Store, find_quote: FindQuote, problems: Problems, stop: threading.Event) -> Iterator[None]:
     """An alert whose wait has run out goes without a quote, and is not changed afterwards."""
     while not stop.is_set():
         row = store.sql.execute(
             "SELECT seq, body FROM alerts WHERE ready_at > ? ORDER BY seq", (time.time(),)
         ).fetchone()
         if row is None:
+            yield
             stop.wait(_POLL_SECONDS)
             continue
         alert, quote = _decode(row[1]), None
+        part = f"quotes on {_quoted_page(alert).wiki}"
         try:
             quote = _quote_for(alert, store, find_quote)
-            problems.report("quotes", None)
-        except OSError as error:
-            problems.report("quotes", f"{error} Alerts go without them.")
+            problems.report(part, None)
+        except FAILURES as error:
+            problems.report(part, f"{cause_of(error)}. Alerts go without them.")
         with store.transaction():
             # The wiki may have hidden the revision while it was being fetched.
             if (
@@ -112,12 +139,17 @@ def add_quotes(store: Store, find_quote: FindQuote, problems: Problems, stop: th
             if waiting:
                 body = msgspec.json.encode(msgspec.structs.replace(_decode(waiting[0]), quote=quote))
                 store.sql.execute("UPDATE alerts SET body = ?, ready_at = 0 WHERE seq = ?", (body, row[0]))
+        yield
+
+
+def _quoted_page(alert: Alert) -> Page:
+    named = [page for page in alert.event.pages if alert.development and page.title in alert.development.summary]
+    return max(named, key=lambda page: len(page.title), default=alert.event.pages[0])
 
 
 def _quote_for(alert: Alert, store: Store, find_quote: FindQuote) -> Quote | None:
     """From the largest recent additions to the page that the alert is about."""
-    named = [page for page in alert.event.pages if alert.development and page.title in alert.development.summary]
-    page = max(named, key=lambda page: len(page.title), default=alert.event.pages[0])
+    page = _quoted_page(alert)
     since = alert.at.timestamp() - _QUOTED_SECONDS[alert.kind]
     revisions = store.sql.execute(
         """SELECT rev_id, parent_id FROM edits

@@ -15,9 +15,10 @@ from wikiquake.phrases import counted, duration
 
 # A running watch writes its status every second or so.
 _SILENT_SECONDS = 30
-_BEHIND_SECONDS = 180
+BEHIND_SECONDS = 180
 _FULL_DISK_BYTES = 10 << 20
-_GAPS_SHOWN = 3
+_GAPS_SHOWN = _SET_ASIDE_SHOWN = 3
+_SET_ASIDE_KEPT = 100
 
 State = Literal["live", "catching up", "replaying", "in trouble", "stopped"]
 
@@ -27,22 +28,27 @@ class Problems:
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self.say = say
-        self._current: dict[str, str] = {}
+        self._current: dict[tuple[str, object], str] = {}
         self._lock = threading.Lock()
 
-    def report(self, part: str, problem: str | None) -> None:
+    def report(self, part: str, problem: str | None, *, reporter: object = None) -> None:
+        """Only the same `reporter` can end a problem, since two parts may have one name."""
         with self._lock:
-            before = self._current.pop(part, None)
+            before = self._current.pop((part, reporter), None)
             if problem:
-                self._current[part] = problem
+                self._current[part, reporter] = problem
         if problem and problem != before:
             self.say(f"{part}: {problem}")
         elif before and not problem:
             self.say(f"{part}: working again")
 
+    def forget(self, part: str, *, reporter: object) -> None:
+        with self._lock:
+            self._current.pop((part, reporter), None)
+
     def current(self) -> list[str]:
         with self._lock:
-            return [f"{part}: {problem}" for part, problem in self._current.items()]
+            return [f"{part}: {problem}" for (part, _), problem in self._current.items()]
 
 
 class Missing(msgspec.Struct, frozen=True):
@@ -66,6 +72,8 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     refused_alerts: int
     # Edits stored, and copies, malformed and too old ones left out.
     counts: dict[str, int]
+    # The latest things that made the watch fail, and that it went on without.
+    set_aside: list[str] = []
 
     def lines(self) -> list[str]:
         phrases = [f"watch is {self.state}", counted(self.counts.get("edits", 0), "edit")]
@@ -80,7 +88,15 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
             phrases.append(f"{counted(self.pending_alerts, 'alert')} not yet delivered")
         if self.refused_alerts:
             phrases.append(f"{counted(self.refused_alerts, 'alert')} refused by a webhook")
-        return [", ".join(phrases), *self.problems, *map(str, self.gaps[-_GAPS_SHOWN:])]
+        set_aside = (f"set aside after a failure: {name}" for name in self.set_aside[-_SET_ASIDE_SHOWN:])
+        return [", ".join(phrases), *self.problems, *map(str, self.gaps[-_GAPS_SHOWN:]), *set_aside]
+
+
+def note_set_aside(store: Store, name: str) -> bool:
+    """Returns whether that is news."""
+    known = store.get("set_aside", [])
+    store.set(set_aside=[*(other for other in known if other != name), name][-_SET_ASIDE_KEPT:])
+    return name not in known
 
 
 def write_status(store: Store, problems: Problems, *, running: bool = True) -> None:
@@ -92,7 +108,7 @@ def read_status(store: Store) -> Status:
     state: State
     if heartbeat is None:
         state = "stopped"
-    elif (silence := time.time() - heartbeat) > _SILENT_SECONDS:
+    elif (silence := abs(time.time() - heartbeat)) > _SILENT_SECONDS:
         state, problems = (
             "stopped",
             [f"watch has written nothing for {duration(int(silence))}, and did not stop cleanly"],
@@ -102,7 +118,7 @@ def read_status(store: Store) -> Status:
     elif store.get("replay"):
         state = "replaying"
     else:
-        state = "live" if closed and time.time() - closed < _BEHIND_SECONDS else "catching up"
+        state = "live" if closed and time.time() - closed < BEHIND_SECONDS else "catching up"
     # A full disk cannot be recorded on that disk.
     if heartbeat is not None and shutil.disk_usage(store.path).free < _FULL_DISK_BYTES:
         state, problems = "in trouble" if state != "stopped" else state, [*problems, "the store's disk is full"]
@@ -117,4 +133,5 @@ def read_status(store: Store) -> Status:
         pending_alerts=store.sql.execute("SELECT count(*) FROM alerts").fetchone()[0],
         refused_alerts=store.get("refused", 0),
         counts=store.get("counts", {}),
+        set_aside=store.get("set_aside", []),
     )

@@ -4,13 +4,15 @@ import queue
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 
 import msgspec
 
 from wikiquake.events import Category
-from wikiquake.live.health import Problems
 from wikiquake.live.store import Store
+from wikiquake.live.supervisor import Supervisor
 from wikiquake.sources.page_facts import PageFacts
 
 LookUp = Callable[[str, Sequence[str]], list[PageFacts]]
@@ -20,7 +22,8 @@ _PageName = tuple[str, str]
 _KEPT_SECONDS = 3 * 24 * 3600
 # A new page soon gets its item.
 _KEPT_WITHOUT_ITEM_SECONDS = 3600
-_RETRY_SECONDS = 60
+# Wikis are asked one after another, but none waits longer than this for the one before.
+_TURN_SECONDS = 1.0
 
 
 class Lookups:
@@ -29,6 +32,7 @@ class Lookups:
         self._questions: queue.SimpleQueue[_PageName] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[tuple[str, PageFacts]] = queue.SimpleQueue()
         self._waiting: set[_PageName] = set()
+        self._put_off: dict[str, list[str]] = {}
         self._load()
 
     def _load(self) -> None:
@@ -36,7 +40,8 @@ class Lookups:
         self._targets: dict[_PageName, str] = {}
         self.categories: dict[_PageName, Category] = {}
         for wiki, at, body in self._sql.execute("SELECT wiki, at, body FROM lookups"):
-            self._learn(wiki, at, msgspec.json.decode(body, type=PageFacts))
+            with suppress(msgspec.DecodeError):  # It is asked again.
+                self._learn(wiki, at, msgspec.json.decode(body, type=PageFacts))
 
     def _learn(self, wiki: str, at: int, facts: PageFacts) -> None:
         self._facts[wiki, facts.title] = at, facts
@@ -73,20 +78,31 @@ class Lookups:
         if self._sql.execute("DELETE FROM lookups WHERE at < ?", (time.time() - _KEPT_SECONDS,)).rowcount:
             self._load()
 
-    def serve(self, look_up: LookUp, pause: float, problems: Problems, stop: threading.Event) -> None:
-        """The background thread. It pauses so that questions gather into few requests."""
-        while not stop.wait(pause):
+    def serve(self, look_up: LookUp, pause: float, supervisor: Supervisor) -> Iterator[None]:
+        """Each wiki's questions get a thread, which lasts until they are answered. They gather during the pause."""
+        asking: dict[str, threading.Thread] = {}
+        while not supervisor.done.wait(pause):
             titles: dict[str, list[str]] = defaultdict(list)
             while not self._questions.empty():
                 wiki, title = self._questions.get()
                 titles[wiki].append(title)
             for wiki, asked in titles.items():
-                try:
-                    for facts in look_up(wiki, asked):
-                        self._answers.put((wiki, facts))
-                    problems.report("lookups", None)
-                except OSError as error:
-                    problems.report("lookups", f"{error} Detection goes on without them.")
+                if wiki in asking and asking[wiki].is_alive():
                     # They are asked again if they are still candidates, so an outage piles nothing up.
                     self._waiting.difference_update((wiki, title) for title in asked)
-                    stop.wait(_RETRY_SECONDS)
+                    self._put_off[wiki] = asked
+                else:
+                    asking[wiki] = supervisor.start(f"lookups on {wiki}", partial(self._answer, look_up, wiki, asked))
+                    asking[wiki].join(min(pause, _TURN_SECONDS))
+            yield
+
+    def _answer(self, look_up: LookUp, wiki: str, titles: list[str]) -> Iterator[None]:
+        try:
+            for facts in look_up(wiki, titles):
+                self._answers.put((wiki, facts))
+        except BaseException:
+            # The newest candidates are tried next, so that one bad title does not hold up its wiki for ever.
+            self._waiting.difference_update((wiki, title) for title in titles)
+            titles[:] = self._put_off.pop(wiki, titles)
+            raise
+        yield

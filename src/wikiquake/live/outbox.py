@@ -1,5 +1,6 @@
 """Which changes of an event are worth an alert. Alerts are queued in the transaction that saves the event."""
 
+import json
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,12 +9,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from wikiquake.alerts import Alert, AlertKind
-from wikiquake.events import Category, Development, Event, Level
+from wikiquake.alerts import Alert, AlertKind, Briefing
+from wikiquake.events import Category, Development, Event, Level, moment
+from wikiquake.live.backlog import Backlog
+from wikiquake.live.event_table import select_events
 from wikiquake.live.store import Store
 
 # Bursts on two of a story's pages within this time are one development.
 _UPDATE_GAP_SECONDS = 3600
+# A briefing names this many stories.
+BRIEFED = 10
+# A thread's `silent` is 0 once it has had an alert of its own.
+_UNTOLD, _IN_A_BRIEFING = 1, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +48,7 @@ class _Thread(NamedTuple):
     told_until: int
     # Retractions and reinstatements so far; odd while the story stands retracted.
     turns: int
-    silent: bool
+    silent: int
     editors: int = 0
 
 
@@ -52,22 +59,26 @@ def _editors(event: Event) -> int:
 class Outbox:
     def __init__(self, store: Store, wanted: AlertFilter, destinations: Sequence[str], quote_wait: float) -> None:
         self._sql, self._wanted, self._destinations, self._quote_wait = store.sql, wanted, destinations, quote_wait
-        self._backlog: list[int] = store.get("backlog") or [0, 0]
+        self._store, self.backlog = store, Backlog(store)
 
     def consider(self, event: Event) -> None:
         told = self._thread(event.id)
         if event.merged_into:
             if told and (not (survivor := self._thread(event.merged_into)) or (survivor.silent and not told.silent)):
                 self._remember(event.merged_into, told)
+            if told and (since := self._store.get("missed", {}).get(event.id)):
+                self._miss(event.merged_into, moment(since))
         elif told is None:
             if event.status != "retracted" and self._wanted.passes(event) and not self._told_otherwise(event):
                 self._open(event)
         elif (event.status == "retracted") != bool(told.turns % 2):
             self._remember(event.id, told._replace(turns=told.turns + 1))
-            if not told.silent:
+            if told.silent != _UNTOLD:
                 kind: AlertKind = "reinstatement" if told.turns % 2 else "retraction"
                 self._queue(f"{told.thread}-{kind}-{told.turns // 2 + 1}", kind, told.thread, event, event.end)
         elif told.silent and self._in_backlog(event.end):
+            if event.end.timestamp() > told.told_until and self._wanted.passes(event):
+                self._miss(event.id, event.end)
             self._remember(event.id, told._replace(editors=_editors(event), told_until=int(event.end.timestamp())))
         elif (
             told.silent
@@ -82,13 +93,37 @@ class Outbox:
     def pass_over(self, event: Event) -> None:
         """Treat a story as old news: only its next development is told."""
         if self._thread(event.id) is None:
-            self._remember(event.id, _Thread(event.id, int(event.end.timestamp()), 0, True, _editors(event)))
+            self._remember(event.id, _Thread(event.id, int(event.end.timestamp()), 0, _UNTOLD, _editors(event)))
+
+    def brief(self, closed: int) -> None:
+        """Once the backlog is over, queue one alert for all the old news in it."""
+        if not self.backlog.is_over or not (missed := self._store.get("missed")):
+            return
+        self._store.set(missed={})
+        standing = "id IN (SELECT value FROM json_each(?)) AND status IN ('active', 'ended')"
+        query = f"SELECT id FROM events WHERE {standing} ORDER BY score DESC, detected_at, id"
+        ids = tuple(id_ for (id_,) in self._sql.execute(query, (json.dumps(list(missed)),)))
+        if not ids:
+            return
+        for id_ in ids[:BRIEFED]:
+            self._sql.execute("UPDATE threads SET silent = ? WHERE event = ? AND silent", (_IN_A_BRIEFING, id_))
+        (biggest,) = select_events(self._store, "id = ?", ids[:1])
+        thread = told.thread if (told := self._thread(biggest.id)) else biggest.id
+        briefing = Briefing(since=moment(min(missed[id_] for id_ in ids)), ids=ids)
+        self._queue(f"{thread}-briefing-{closed}", "briefing", thread, biggest, moment(closed), briefing=briefing)
+
+    def _miss(self, event_id: str, at: datetime) -> None:
+        """Keep a story for the next briefing."""
+        if event_id not in (missed := self._store.get("missed", {})):
+            self._store.set(missed=missed | {event_id: int(at.timestamp())})
 
     def _open(self, event: Event) -> None:
         at = max(event.end, event.detected_at)
         silent = self._in_backlog(at)
         self._remember(event.id, _Thread(event.id, int(at.timestamp()), 0, silent, _editors(event)))
-        if not silent:
+        if silent:
+            self._miss(event.id, event.detected_at)
+        else:
             self._queue(f"{event.id}-story", "story", event.id, event, at)
 
     def _update(self, event: Event, told: _Thread) -> None:
@@ -96,8 +131,11 @@ class Outbox:
             at = int(development.at.timestamp())
             if at < told.told_until + (1 if told.silent else _UPDATE_GAP_SECONDS):
                 continue
-            silent = told.silent and (self._in_backlog(development.at) or not self._wanted.passes(event))
-            if not silent:
+            is_wanted, is_old = not told.silent or self._wanted.passes(event), self._in_backlog(development.at)
+            silent = told.silent if is_old or not is_wanted else 0
+            if is_wanted and is_old:
+                self._miss(event.id, development.at)
+            elif is_wanted:
                 kind: AlertKind = "story" if told.silent else "update"
                 key = f"{told.thread}-story" if told.silent else f"{told.thread}-update-{at}"
                 self._queue(key, kind, told.thread, event, development.at, development)
@@ -112,7 +150,7 @@ class Outbox:
         return bool(self._sql.execute(query, (lead.title, lead.wiki, event.method, event.start.timestamp())).fetchone())
 
     def _in_backlog(self, at: datetime) -> bool:
-        return self._backlog[0] <= at.timestamp() < self._backlog[1]
+        return self.backlog.is_old(at.timestamp())
 
     def _thread(self, event_id: str) -> _Thread | None:
         row = self._sql.execute(
@@ -124,11 +162,21 @@ class Outbox:
         self._sql.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?)", (event_id, *told))
 
     def _queue(
-        self, key: str, kind: AlertKind, thread: str, event: Event, at: datetime, development: Development | None = None
+        self,
+        key: str,
+        kind: AlertKind,
+        thread: str,
+        event: Event,
+        at: datetime,
+        development: Development | None = None,
+        briefing: Briefing | None = None,
     ) -> None:
         if not self._destinations:
             return
-        alert = Alert(key=key, kind=kind, thread=thread, at=at, event=event, development=development)
+        if kind == "story" and event.id in (missed := self._store.get("missed", {})):
+            del missed[event.id]
+            self._store.set(missed=missed)
+        alert = Alert(key=key, kind=kind, thread=thread, at=at, event=event, development=development, briefing=briefing)
         ready_at = time.time() + self._quote_wait if self._quote_wait and kind in ("story", "update") else 0
         row = key, ready_at, msgspec.json.encode(alert)
         cursor = self._sql.execute("INSERT OR IGNORE INTO alerts (key, ready_at, body) VALUES (?, ?, ?)", row)

@@ -3,30 +3,34 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from wikiquake.errors import InputError
 from wikiquake.live import courier
 from wikiquake.live.health import Problems, write_status
+from wikiquake.live.keeper import Keeper, StoreGoneError
 from wikiquake.live.outbox import Outbox
 from wikiquake.live.settings import WatchSettings
-from wikiquake.live.store import Store, sole_writer
+from wikiquake.live.store import Store, damaged, is_damage, is_store_failure, sole_writer
+from wikiquake.live.supervisor import FAILURES, Supervisor, cause_of
 from wikiquake.live.watcher import Plan, Watcher
 from wikiquake.live.wiring import Wikis, open_replay, open_sinks
 from wikiquake.outputs.alerts import Sink
 from wikiquake.phrases import counted
+
+_Result = TypeVar("_Result")
 
 DEFAULT_STORE = Path("wikiquake.db")
 # Two requests at Wikimedia's anonymous rate, with a lookup between them.
 _QUOTE_WAIT_SECONDS = 20
 _LOOKUP_PAUSE_SECONDS = {True: 60, False: 2}
 _STORE_RETRY_SECONDS = 5
-_CAUGHT_UP_SECONDS = 90
 # How long an ending watch waits for an alert to go through. The rest stay in the store.
 _PATIENCE_SECONDS = {"stopped": 2, "replayed": 30}
 
@@ -54,23 +58,29 @@ def watch(
         if settings.replay is not None and settings.store is None:
             # A delivery that hangs keeps the store open, and Windows cannot delete an open file.
             path = Path(resources.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)), DEFAULT_STORE)
-        resources.enter_context(sole_writer(path))
         while True:
-            try:
-                with closing(Store(path, write=True)) as store:
-                    run.begin(store)
-                    if beside:
-                        resources.enter_context(beside(path))
-                        beside = None
-                    run.follow(store)
-                    on_end(store)
-                    return run.end(store)
-            except sqlite3.DatabaseError as error:
-                if settings.replay is not None or not isinstance(error, sqlite3.OperationalError):
-                    raise OSError(f"{path}: {error}. All that was committed is kept.") from error
-                run.problems.report("store", f"{path}: {error}. Nothing is lost; retrying from the last commit.")
-                if run.stop.wait(_STORE_RETRY_SECONDS):
-                    raise OSError(f"{path}: {error}") from error
+            with sole_writer(path), closing(run.persist(path, lambda: Keeper(path))) as keeper:
+                with ExitStack() as companions, suppress(StoreGoneError):
+                    return run.persist(path, partial(run.once, path, keeper, _Beside(beside, companions), on_end))
+                rescued = run.persist(path, keeper.rescue)
+            if rescued:
+                raise InputError(
+                    f"{path}: another file took this store's place while the watch ran. All that the watch had is now "
+                    f"in {rescued}. Start again with either as --store."
+                )
+            say(f"{path}: the store was deleted while the watch ran, and has been written back with nothing lost")
+
+
+class _Beside:
+    """Entered once for each file that is the store, however often the watch starts over."""
+
+    def __init__(self, beside: Callable[[Path], AbstractContextManager[object]] | None, stack: ExitStack) -> None:
+        self._beside, self._stack = beside, stack
+
+    def enter(self, path: Path) -> None:
+        if self._beside:
+            self._stack.enter_context(self._beside(path))
+            self._beside = None
 
 
 class _Run:
@@ -84,6 +94,7 @@ class _Run:
     ) -> None:
         self.stop, self.problems = stop, problems
         self._settings, self._on_caught_up = settings, on_caught_up
+        self._keeper: Keeper | None = None
         self._methods = settings.methods()
         own_wiki = settings.api_url and not settings.stream_url
         self._replay, self._source = None, "a wiki's API" if own_wiki else "an event stream"
@@ -93,6 +104,45 @@ class _Run:
                 problems.say(f"warning: {self._replay.name}: skipped {counted(malformed, 'malformed row')}")
         self._wikis = Wikis(settings, resources)
         self._sinks: Sequence[Sink] = open_sinks(settings, resources)
+
+    def persist(self, path: Path, work: Callable[[], _Result]) -> _Result:
+        """Try again after any failure but a mistake of the user's, a refusal of the system's, or a damaged store."""
+        while True:
+            try:
+                return work()
+            except (InputError, OSError, MemoryError):
+                raise
+            except FAILURES as error:
+                if is_damage(error):
+                    raise damaged(path, error) from error
+                part, cause = ("store", f"{path}: {error}") if is_store_failure(error) else ("watch", cause_of(error))
+                if self._replay is not None:
+                    raise OSError(f"{cause}. All that was committed is kept.") from error
+                self.problems.report(part, f"{cause}. Nothing is lost; retrying from the last commit.")
+                self._show_problems()
+                if self.stop.wait(_STORE_RETRY_SECONDS):
+                    self._show_problems(running=False)
+                    raise OSError(cause) from error
+
+    def _show_problems(self, *, running: bool = True) -> None:
+        if self._keeper:
+            with suppress(sqlite3.Error):
+                write_status(self._keeper.store, self.problems, running=running)
+
+    def once(self, path: Path, keeper: Keeper, beside: _Beside, on_end: Callable[[Store], None]) -> None:
+        self._keeper = keeper
+        keeper.check()
+        try:
+            with closing(Store(path, write=True)) as store:
+                self.begin(store)
+                beside.enter(path)
+                self.follow(store, keeper)
+                keeper.check()
+                on_end(store)
+                self.end(store)
+        except FAILURES:
+            keeper.check()
+            raise
 
     def begin(self, store: Store) -> None:
         if store.get("source", self._source) != self._source:
@@ -108,7 +158,7 @@ class _Run:
                 self.problems.say(f"{counted(stranded, 'alert')} kept for a destination that is no longer given")
             store.set(source=self._source, replay=self._replay is not None, methods=methods)
 
-    def follow(self, store: Store) -> None:
+    def follow(self, store: Store, keeper: Keeper) -> None:
         settings, wikis = self._settings, self._wikis
         plan = Plan(
             methods=list(self._methods.values()),
@@ -120,9 +170,9 @@ class _Run:
         destinations = [sink.id for sink in self._sinks]
         outbox = Outbox(store, settings.alert_filter(), destinations, _QUOTE_WAIT_SECONDS * wikis.can_ask)
         watcher = Watcher(store, plan, outbox, self.problems)
-        since, started = store.get("backlog") or (0, 0)
+        since, _ = store.get("backlog") or (0, 0)
         feed = self._replay or wikis.feed(since)
-        catching_up = since < started and (store.get("closed") or 0) < started - _CAUGHT_UP_SECONDS
+        catching_up = outbox.backlog.is_behind
         if self._replay is None:
             wanted = ", ".join(settings.wikis) or "every wiki"
             self.problems.say(
@@ -131,26 +181,24 @@ class _Run:
 
         def after_batch(closed: int | None) -> None:
             nonlocal catching_up
-            if catching_up and (closed or 0) >= started - _CAUGHT_UP_SECONDS:
+            keeper.check()
+            if catching_up and outbox.backlog.is_over:
                 catching_up = False
                 self._on_caught_up(store)
 
-        done = threading.Event()
-        jobs = [partial(courier.deliver, sink=sink) for sink in self._sinks]
-        if wikis.can_ask:
-            jobs.append(partial(courier.add_quotes, find_quote=wikis.find_quote))
-            serving = wikis.look_up, _LOOKUP_PAUSE_SECONDS[wikis.is_wikimedia], self.problems, done
-            threading.Thread(target=watcher.lookups.serve, args=serving, daemon=True).start()
-        threads = [threading.Thread(target=self._keep_at, args=(job, store.path, done), daemon=True) for job in jobs]
+        supervisor = Supervisor(self.problems)
+        jobs = [(f"alerts to {sink.name}", partial(courier.deliver, sink=sink)) for sink in self._sinks]
         try:
-            for thread in threads:
-                thread.start()
+            if wikis.can_ask:
+                jobs.append(("quotes", partial(courier.add_quotes, find_quote=wikis.find_quote)))
+                pause = _LOOKUP_PAUSE_SECONDS[wikis.is_wikimedia]
+                supervisor.start("lookups", partial(watcher.lookups.serve, wikis.look_up, pause, supervisor))
+            for part, job in jobs:
+                supervisor.start(part, partial(self._connected, job, store.path, keeper, supervisor.done), awaited=True)
             watcher.run(feed, self.stop, after_batch)
             self._await_deliveries(store)
         finally:
-            done.set()
-            for thread in threads:
-                thread.join(_PATIENCE_SECONDS["stopped"])
+            supervisor.close(_PATIENCE_SECONDS["stopped"])
             with suppress(sqlite3.Error):
                 write_status(store, self.problems, running=False)
 
@@ -166,19 +214,20 @@ class _Run:
                 raise OSError(message)
             self.problems.say(message)
 
-    def _keep_at(self, job: Callable[..., None], path: Path, done: threading.Event) -> None:
-        """A background job has its own connection, and nothing that goes wrong in it ends it silently."""
-        while not done.is_set():
-            try:
-                with closing(Store(path, write=True)) as store:
-                    job(store, problems=self.problems, stop=done)
-            except BrokenPipeError:
-                self.stop.set()  # Whoever read the alerts has gone.
-                return
-            except Exception as error:
-                self.problems.report("alerts", f"{type(error).__name__}: {error}. Retrying.")
-                done.wait(_STORE_RETRY_SECONDS)
-                self.problems.report("alerts", None)
+    def _connected(
+        self, job: Callable[..., Iterator[None]], path: Path, keeper: Keeper, done: threading.Event
+    ) -> Iterator[None]:
+        """A background job has its own connection."""
+        keeper.check()
+        try:
+            with closing(Store(path, write=True)) as store:
+                yield from job(store, problems=self.problems, stop=done)
+        except BrokenPipeError:
+            self.stop.set()  # Whoever read the alerts has gone.
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                raise damaged(path, error) from error
+            raise
 
     def _await_deliveries(self, store: Store) -> None:
         """For as long as they make headway."""

@@ -17,6 +17,22 @@ _BUSY_SECONDS = 30
 _WAL_BYTES_KEPT = 32 << 20
 
 
+def is_damage(error: BaseException) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_store_failure(error: BaseException) -> bool:
+    """Of the file or the disk, as opposed to a value that SQLite refuses."""
+    return isinstance(error, sqlite3.OperationalError) or is_damage(error)
+
+
+def damaged(path: Path, error: BaseException) -> InputError:
+    return InputError(
+        f"{path}: this file is damaged, or is not a store ({error}). Move it away, with any -wal and -shm files "
+        "beside it. Then put a backup in its place, or let `wikiquake watch --rewind 7d` make a new store."
+    )
+
+
 class Store:
     """One connection, for one thread at a time."""
 
@@ -36,7 +52,7 @@ class Store:
             self.close()
             if isinstance(error, sqlite3.OperationalError):
                 raise
-            raise InputError(f"{path}: {error}") from error
+            raise (damaged(path, error) if is_damage(error) else InputError(f"{path}: {error}")) from error
         if write:
             # What a wiki suppresses must not linger in free pages.
             for setting in ("secure_delete = ON", "synchronous = NORMAL", f"journal_size_limit = {_WAL_BYTES_KEPT}"):
@@ -58,6 +74,20 @@ class Store:
         self.sql.execute("BEGIN IMMEDIATE")
         with self.sql:
             yield
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """A part of a transaction that can fail alone."""
+        self.sql.execute("SAVEPOINT part")
+        try:
+            yield
+        except BaseException:
+            if self.sql.in_transaction:
+                self.sql.execute("ROLLBACK TO part")
+            raise
+        finally:
+            if self.sql.in_transaction:
+                self.sql.execute("RELEASE part")
 
     def get(self, name: str, default: Any = None) -> Any:
         row = self.sql.execute("SELECT value FROM meta WHERE name = ?", (name,)).fetchone()
@@ -86,4 +116,6 @@ def reading(path: Path) -> Iterator[Store]:
             store.sql.execute("BEGIN")
             yield store
     except sqlite3.Error as error:
+        if is_damage(error):
+            raise OSError(str(damaged(path, error))) from error
         raise OSError(f"{path}: the store cannot be read ({error})") from error

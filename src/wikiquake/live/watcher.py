@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 from wikiquake.enrichment import with_category
 from wikiquake.events import Event, moment
@@ -13,14 +14,16 @@ from wikiquake.live.detectors import Detectors
 from wikiquake.live.erasure import erase
 from wikiquake.live.event_table import events_with_page, save_event
 from wikiquake.live.fates import Fates, titles_of
-from wikiquake.live.health import Missing, Problems, write_status
+from wikiquake.live.faults import Search, is_fault, name_of
+from wikiquake.live.health import Missing, Problems, note_set_aside, write_status
 from wikiquake.live.intake import Intake
 from wikiquake.live.lookups import Lookups
 from wikiquake.live.outbox import Outbox
 from wikiquake.live.recovery import reconcile
 from wikiquake.live.store import Store
+from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.methods.registry import CausalMethod
-from wikiquake.sources.feed import Batch, Deletion, Feed, Move, PageNews, Suppression
+from wikiquake.sources.feed import Batch, Deletion, Feed, Gap, Move, PageNews, Suppression
 
 DAY = 24 * 3600
 _CHECKPOINT_EDITS, _CHECKPOINT_SECONDS = 100_000, 900
@@ -43,27 +46,20 @@ class Plan:
 class Watcher:
     def __init__(self, store: Store, plan: Plan, outbox: Outbox, problems: Problems) -> None:
         self._store, self._plan, self._outbox, self._problems = store, plan, outbox, problems
-        self.lookups, self._fates = Lookups(store), Fates(store)
-        self._intake = Intake(store, self._fates, self.lookups, trusted=plan.is_replay)
-        self._detectors = Detectors(plan.methods, store)
+        self.lookups = Lookups(store)
         self._erased = False
         self._asked_at = self._saved_at = time.monotonic()
-        self._saved_edits = self._intake.counts["edits"]
-        with store.transaction():
-            if (found := self._detectors.restore()) is not None:
-                problems.say("the version or the methods have changed, so detection was rebuilt from the stored edits")
-                self._save(reconcile(found, self._detectors, store, outbox))
-                self._checkpoint()
-            write_status(store, problems)
+        self._commit(Batch(), self._start)
 
     def run(self, feed: Feed, stop: threading.Event, after_batch: Callable[[int | None], None]) -> None:
         """Until `stop` is set or the feed ends. `after_batch` is told how far detection has come."""
         with closing(feed.batches(self._store.get("position"), stop)) as batches:
             for batch in batches:
                 self._problems.report("edits", batch.trouble)
-                with self._store.transaction():
-                    self._consume(batch)
+                self._commit(batch, self._consume)
                 self._problems.report("store", None)
+                if not batch.edits.is_empty():
+                    self._problems.report("watch", None)
                 if self._erased:
                     # The write-ahead log still holds the pages as they were. A reader can make this wait.
                     self._erased = bool(self._store.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0])
@@ -73,33 +69,114 @@ class Watcher:
             if not stop.is_set():
                 self._save(self._detectors.finish())
 
+    def _commit(self, batch: Batch, work: Callable[[Batch], None]) -> None:
+        """After a failure, nothing in memory is trusted: the batch is done again from the last commit."""
+        store, problems = self._store, self._problems
+        try:
+            with store.transaction():
+                work(batch)
+        except FAILURES as error:
+            if not is_fault(error):
+                raise
+            problems.report("detection", f"{cause_of(error)}. Recovering from the last commit.")
+            self._recover(batch)
+        problems.report("detection", None)
+
+    def _recover(self, batch: Batch) -> None:
+        store, problems = self._store, self._problems
+        remedy = Search(store, problems, self._rehearse).remedy(batch)
+        try:
+            with store.transaction():
+                remedy.apply(store)
+                self._start(batch)
+                self._consume(remedy.batch)
+        except FAILURES as error:
+            if not is_fault(error):
+                raise
+            raise RuntimeError(f"recovery failed ({cause_of(error)})") from error
+        if remedy.drops_checkpoint:
+            problems.say("the checkpoint was at fault, so detection was rebuilt from the stored edits")
+        for name in remedy.set_aside:
+            problems.say(f"set aside after a failure: {name}")
+
+    def _restore(self) -> dict[str, Event] | None:
+        self._fates = Fates(self._store)
+        self._intake = Intake(self._store, self._fates, self.lookups, trusted=self._plan.is_replay)
+        self._saved_edits = self._intake.counts["edits"]
+        self._detectors = Detectors(self._plan.methods, self._store)
+        return self._detectors.restore()
+
+    def _start(self, _: Batch) -> None:
+        found = self._restore()
+        self._outbox.backlog.locate(self._detectors.closed)
+        if found is not None:
+            self._problems.say(
+                "no checkpoint fits this version and these methods, so detection was rebuilt from the stored edits"
+            )
+            self._apart(
+                "the matching of stories after a rebuild",
+                lambda: self._save(reconcile(found, self._detectors, self._store, self._outbox)),
+            )
+            self._checkpoint()
+        write_status(self._store, self._problems)
+
+    def _rehearse(self, batch: Batch) -> None:
+        self._restore()
+        self._detectors.step(self._intake.take(batch, self._detectors.closed), batch.until)
+        # The latest second's edits are only held so far.
+        self._detectors.finish()
+
+    def _apart(self, name: str, work: Callable[[], None]) -> None:
+        """Do what the rest of a batch does not depend on. If it fails twice, it is set aside."""
+        if self._failure_of(work) and (cause := self._failure_of(work)) and note_set_aside(self._store, name):
+            self._problems.say(f"set aside after a failure: {name}: {cause}")
+
+    def _failure_of(self, work: Callable[[], None]) -> str | None:
+        try:
+            with self._store.savepoint():
+                work()
+        except FAILURES as error:
+            if not is_fault(error):
+                raise
+            return cause_of(error)
+        return None
+
     def _consume(self, batch: Batch) -> None:
         store = self._store
-        self.lookups.collect()
+        self._apart("the answer to a lookup", self.lookups.collect)
+        self._outbox.backlog.locate(self._detectors.closed)
         edits = self._intake.take(batch, self._detectors.closed)
         self._save(self._detectors.step(edits, batch.until))
         for item in batch.news:
-            self._follow(item)
+            self._apart(name_of(item), partial(self._follow, item))
         for gap in batch.gaps:
-            store.sql.execute("INSERT OR IGNORE INTO gaps VALUES (?, ?, ?)", (gap.start, gap.end, gap.cause))
-            self._problems.say(str(Missing(moment(gap.start), moment(gap.end), gap.cause)))
+            self._apart("a gap", partial(self._note_gap, gap))
+        self._outbox.backlog.follow(self._detectors.closed, batch.trouble is not None, self._problems)
+        self._apart("a briefing", partial(self._outbox.brief, self._detectors.closed or 0))
         store.set(closed=self._detectors.closed, position=batch.position or store.get("position"))
         write_status(store, self._problems)
 
         now = time.monotonic()
         if self._plan.asks and now - self._asked_at > _ASKING_SECONDS:
             self._asked_at = now
-            self.lookups.ask(self._detectors.candidates())
+            self._apart("a round of lookups", lambda: self.lookups.ask(self._detectors.candidates()))
         unsaved = self._intake.counts["edits"] - self._saved_edits
         if unsaved >= _CHECKPOINT_EDITS or (unsaved and now - self._saved_at > _CHECKPOINT_SECONDS):
             self._checkpoint()
 
+    def _note_gap(self, gap: Gap) -> None:
+        self._store.sql.execute("INSERT OR IGNORE INTO gaps VALUES (?, ?, ?)", (gap.start, gap.end, gap.cause))
+        self._problems.say(str(Missing(moment(gap.start), moment(gap.end), gap.cause)))
+
     def _save(self, events: Iterable[Event]) -> None:
         for event in events:
-            shown = self._plan.with_addresses(self._fates.apply(with_category(event, self.lookups.categories)))
-            record_activity(self._store, shown)
-            save_event(self._store, shown)
-            self._outbox.consider(shown)
+            self._apart(f"a change of event {event.id}", partial(self._show, event))
+
+    def _show(self, event: Event) -> None:
+        shown = self._plan.with_addresses(self._fates.apply(with_category(event, self.lookups.categories)))
+        record_activity(self._store, shown)
+        save_event(self._store, shown)
+        self._outbox.consider(shown)
 
     def _follow(self, news: PageNews) -> None:
         if isinstance(news, Suppression):
@@ -120,10 +197,14 @@ class Watcher:
             self._save(events.values())
 
     def _checkpoint(self) -> None:
+        self._saved_at, self._saved_edits = time.monotonic(), self._intake.counts["edits"]
+        cause = self._failure_of(self._save_and_prune)
+        self._problems.report("checkpoint", cause and f"{cause}. Edits are kept until one can be saved.")
+
+    def _save_and_prune(self) -> None:
         """Old edits go only now, when the checkpoint makes them unnecessary."""
         store, closed = self._store, self._detectors.closed
         self._detectors.save()
-        self._saved_at, self._saved_edits = time.monotonic(), self._intake.counts["edits"]
         if closed is None:
             return
         before = closed - max(self._plan.keep_seconds, self._detectors.seconds_needed)

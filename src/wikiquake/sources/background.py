@@ -14,7 +14,7 @@ class Background(Generic[_Item]):
     """The thread waits while `capacity` items are untaken."""
 
     def __init__(self, produce: Callable[[], Iterator[_Item]], capacity: int) -> None:
-        self._queue: queue.Queue[_Item | Exception] = queue.Queue(capacity)
+        self._queue: queue.Queue[_Item | BaseException] = queue.Queue(capacity)
         self._closed = threading.Event()
         threading.Thread(target=self._run, args=[produce], name="wikiquake-feed", daemon=True).start()
 
@@ -28,7 +28,7 @@ class Background(Generic[_Item]):
             item = self._queue.get(timeout=max(timeout, 0))
         except queue.Empty:
             return None
-        if isinstance(item, Exception):
+        if isinstance(item, BaseException):
             raise item
         return item
 
@@ -42,10 +42,10 @@ class Background(Generic[_Item]):
                 pass
             if isinstance(items, Generator):
                 items.close()
-        except Exception as error:
+        except BaseException as error:  # A panic inside Polars is not an Exception.
             self._put(error)
 
-    def _put(self, item: _Item | Exception) -> bool:
+    def _put(self, item: _Item | BaseException) -> bool:
         while not self._closed.is_set():
             with suppress(queue.Full):
                 self._queue.put(item, timeout=_POLL_SECONDS)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from wikiquake.alerts import Alert
-from wikiquake.outputs.alerts.message import Message, Phrase, compose, shortened
+from wikiquake.outputs.alerts.message import Message, Phrase, compose, is_urgent, shortened
 from wikiquake.outputs.table import SEPARATOR
 
 _Object = dict[str, Any]
@@ -56,7 +56,7 @@ def discord_body(alert: Alert) -> bytes:
     embed = {
         "title": _discord_text(Phrase(title)),
         "description": _fitted(_pieces(message, "**{}:** ", "> ", _discord_text), _MAX_BODY_UNITS),
-        "color": _GREY if alert.kind == "retraction" else _RED if alert.event.level == "breaking" else _BLUE,
+        "color": _GREY if alert.kind == "retraction" else _RED if is_urgent(alert) else _BLUE,
         "timestamp": alert.at,
         "footer": {"text": f"wikiquake{SEPARATOR}{alert.key}"},
     }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from wikiquake import wikis
-from wikiquake.alerts import Alert, AlertKind, Quote
+from wikiquake.alerts import Alert, AlertKind, Briefing, Quote
 from wikiquake.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
 from wikiquake.outputs.wording import facts, minute
@@ -20,6 +20,7 @@ _KINDS: dict[AlertKind, str] = {
     "update": "UPDATE",
     "retraction": "RETRACTED",
     "reinstatement": "REINSTATED",
+    "briefing": "CATCH-UP",
 }
 _NOTES: dict[AlertKind, str] = {
     "retraction": "The edits behind this story no longer stand. Do not rely on the earlier alerts.",
@@ -42,6 +43,8 @@ class Message(NamedTuple):
 
 
 def compose(alert: Alert) -> Message:
+    if alert.briefing:
+        return _catch_up(alert, alert.briefing)
     event, quote, development = alert.event, alert.quote, alert.development
     sources = (*(quote.sources if quote else ()), *(development.sources if development else ()))
     rows = {
@@ -59,6 +62,27 @@ def compose(alert: Alert) -> Message:
         quote=f"“{shortened(plain(quote.sentence), _MAX_QUOTE_CHARACTERS)}”" if quote else None,
         rows={label: phrases for label, phrases in rows.items() if phrases},
     )
+
+
+def _catch_up(alert: Alert, briefing: Briefing) -> Message:
+    rows = {
+        str(rank): [_phrase(event.title, event.pages[0].url), Phrase(f"{event.level}, {minute(event.detected_at)} UTC")]
+        for rank, event in enumerate(briefing.events, 1)
+    }
+    if others := len(briefing.ids) - len(rows):
+        rows["More"] = [Phrase(f"{others:,} more, which wikiquake events lists")]
+    count = len(briefing.ids)
+    return Message(
+        kind=_KINDS[alert.kind],
+        headline=Phrase(f"{count:,} earlier {'story' if count == 1 else 'stories'}"),
+        facts=[f"{minute(briefing.since)} to {minute(alert.at)} UTC"],
+        quote=None,
+        rows=rows,
+    )
+
+
+def is_urgent(alert: Alert) -> bool:
+    return alert.event.level == "breaking" and alert.kind not in ("retraction", "briefing")
 
 
 def shortened(text: str, characters: int) -> str:

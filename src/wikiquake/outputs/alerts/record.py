@@ -9,7 +9,10 @@ FORMAT_VERSION = 1
 
 
 def json_line(alert: Alert) -> bytes:
-    return json_lines([{"format_version": FORMAT_VERSION, **msgspec.structs.asdict(alert)}])
+    fields = msgspec.structs.asdict(alert)
+    if alert.briefing is None:
+        del fields["briefing"]
+    return json_lines([{"format_version": FORMAT_VERSION, **fields}])
 
 
 def line_start(key: str) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from wikiquake.alerts import Alert
-from wikiquake.outputs.alerts.message import Phrase, compose
+from wikiquake.outputs.alerts.message import Phrase, compose, is_urgent
 from wikiquake.outputs.alerts.record import json_line
 from wikiquake.outputs.alerts.sink import DeliveryError, sink_id
 from wikiquake.outputs.table import BOLD, CYAN, DIM, RED, YELLOW, Screen, fill, hang, standard_output_screen, wrap
@@ -35,9 +35,8 @@ class TerminalSink:
 def render(alert: Alert, screen: Screen) -> bytes:
     message = compose(alert)
     badge = f"{message.kind} "
-    urgent = alert.event.level == "breaking" and alert.kind != "retraction"
     headline = [screen.paint(line, BOLD) for line in _linked(message.headline, screen, screen.width - len(badge))]
-    lines = list(hang(screen.paint(badge, RED if urgent else YELLOW), len(badge), headline))
+    lines = list(hang(screen.paint(badge, RED if is_urgent(alert) else YELLOW), len(badge), headline))
     width = screen.width - len(_MARGIN)
     lines += [_MARGIN + screen.paint(line, CYAN) for line in fill(message.facts, width)]
     if message.quote:

@@ -1,11 +1,11 @@
 """Alerts posted to a web address. Whoever knows the address can post too, so no message or log may hold it."""
 
+import asyncio
 import logging
 import math
 import re
-import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from contextvars import ContextVar
 
 import httpx
@@ -65,19 +65,13 @@ class _Webhook:
         self._body, self._timeout = _BODIES[kind], timeout
         # Without `wait`, Discord reports success before it has saved the message.
         self._url = url.copy_set_param("wait", "true") if kind == "discord" else url
-        self._client = httpx.Client(
-            headers={"User-Agent": user_agent(), "Content-Type": "application/json", "Accept-Encoding": "identity"},
-            timeout=timeout,
-        )
+        self._tls = httpx.create_ssl_context()
 
     def send(self, alert: Alert) -> None:
-        body, headers = self._body(alert), {"Idempotency-Key": alert.key}
         token = _posting.set(True)
         try:
-            with self._client.stream("POST", self._url, content=body, headers=headers) as response:
-                if not response.is_success:
-                    raise self._refusal(response)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            asyncio.run(self._post(self._body(alert), alert.key))
+        except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
             # Other errors can quote the server, and the server can quote the address.
             cause = error if isinstance(error, httpx.ConnectError) else type(error).__name__
             raise DeliveryError(f"The {self.name} cannot be reached ({cause}).") from None
@@ -85,10 +79,26 @@ class _Webhook:
             _posting.reset(token)
 
     def close(self) -> None:
-        self._client.close()
+        pass
 
-    def _refusal(self, response: httpx.Response) -> DeliveryError:
-        status, reply = response.status_code, self._reply(response)
+    async def _post(self, body: bytes, key: str) -> None:
+        """Asynchronous, because httpx's own timeouts are for each read and write, and a server can drip bytes."""
+        headers = {
+            "User-Agent": user_agent(),
+            "Content-Type": "application/json",
+            "Accept-Encoding": "identity",
+            "Idempotency-Key": key,
+        }
+        deadline = asyncio.get_running_loop().time() + self._timeout
+        async with httpx.AsyncClient(headers=headers, verify=self._tls, timeout=None) as client:
+            async with asyncio.timeout_at(deadline):
+                response = await client.send(client.build_request("POST", self._url, content=body), stream=True)
+            async with aclosing(response):
+                if not response.is_success:
+                    raise self._refusal(response, await _reply(response, deadline))
+
+    def _refusal(self, response: httpx.Response, reply: bytes) -> DeliveryError:
+        status = response.status_code
         answer = f"{status} {httpx.codes.get_reason_phrase(status)}".strip()
         if _SLACK_ERROR_CODE.fullmatch(reply) and reply.decode() not in str(self._url):
             answer += f" ({reply.decode()})"
@@ -96,15 +106,17 @@ class _Webhook:
         message = f"The {self.name} answered {answer}.{advice}"
         return DeliveryError(message, _retry_after(response, reply), status in _PAYLOAD_REFUSED)
 
-    def _reply(self, response: httpx.Response) -> bytes:
-        """As much of the body as comes quickly: the status is an answer already."""
-        reply, deadline = b"", time.monotonic() + self._timeout
-        with suppress(httpx.HTTPError):
-            for chunk in response.iter_raw():
+
+async def _reply(response: httpx.Response, deadline: float) -> bytes:
+    """As much of the body as comes in time: the status is an answer already."""
+    reply = b""
+    with suppress(httpx.HTTPError, TimeoutError):
+        async with asyncio.timeout_at(deadline):
+            async for chunk in response.aiter_raw():
                 reply += chunk
-                if len(reply) > _MAX_REPLY_BYTES or time.monotonic() > deadline:
+                if len(reply) > _MAX_REPLY_BYTES:
                     break
-        return reply
+    return reply
 
 
 def _retry_after(response: httpx.Response, reply: bytes) -> float | None:
