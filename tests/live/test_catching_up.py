@@ -1,7 +1,7 @@
 import json
 import threading
+import time
 from contextlib import closing
-from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +9,7 @@ from loopback_api import serving
 from planted import at, edit, table
 from watching import DAY, QUAKE, burst, play, queued
 
-from wikiquake.live import backlog, courier, health
+from wikiquake.live import backlog, courier
 from wikiquake.live.health import Problems, read_status
 from wikiquake.live.store import Store, reading
 from wikiquake.outputs.alerts import FileSink, TerminalSink, webhook
@@ -26,8 +26,8 @@ def clock(monkeypatch):
     """The true time in minutes, and how many the machine's clock is fast."""
     clock = SimpleNamespace(minute=0, fast=0)
     clock.time, clock.monotonic = lambda: at(clock.minute + clock.fast).timestamp(), lambda: clock.minute * 60
-    for module in (backlog, health):
-        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(backlog, "time", clock)
+    monkeypatch.setattr(time, "time", clock.time)
     return clock
 
 
@@ -138,7 +138,7 @@ def test_a_fast_clock_at_the_first_start_silences_nothing(path, clock, corrected
     assert told(path) == [("briefing", "Orla Venn"), ("story", QUAKE), ("story", "Tarnhold")]
     with reading(path) as store:
         status = read_status(store)
-    assert status.clock - at(45) == timedelta()
+    assert status.clock == at(45)
     if corrected_at:
         assert (status.state, status.problems) == ("live", [])
     else:

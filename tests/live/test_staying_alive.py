@@ -142,7 +142,7 @@ def follow(path, monkeypatch, midway):
                 chances.pop()()
 
     monkeypatch.setattr(Wikis, "feed", lambda *_: SimpleNamespace(name="a script", batches=feed))
-    monkeypatch.setattr(time, "time", at(100).timestamp)
+    monkeypatch.setattr(time, "time", at(180).timestamp)
     watch(WatchSettings(store=path, stream_url="http://127.0.0.1:1/", format="none"), say=said.append)
     return said
 
