@@ -87,7 +87,7 @@ def test_help_loads_no_heavy_library():
 def test_the_version_is_the_packages_and_heads_the_changelog():
     assert run("--version").stdout == f"wikiquake {version('wikiquake')}\n"
     changelog = (Path(__file__).parents[1] / "CHANGELOG.md").read_text(encoding="utf-8")
-    assert changelog.split("\n## ")[1].startswith(version("wikiquake"))
+    assert changelog.replace("\n## Unreleased\n", "").split("\n## ")[1].startswith(version("wikiquake"))
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is absent")
