@@ -22,6 +22,7 @@ from wikiquake.downloading import run
 from wikiquake.evaluation.simulation import write_simulation
 from wikiquake.evaluation.simulation.dump import dump_parts
 from wikiquake.sources.api import Site
+from wikiquake.sources.stream import client as stream_client
 
 _EDITS = 4000
 _FIRST_DAY = datetime(2011, 1, 18, tzinfo=UTC)
@@ -83,6 +84,7 @@ class StandIns:
         self._mirror = resources.enter_context(mirroring())
         self._receiver = resources.enter_context(loopback_api.serving(lambda params: {}))
         monkeypatch.setattr(run, "WIKIMEDIA_URL", self._mirror.url)
+        monkeypatch.setattr(stream_client, "QUIET_SECONDS", 0.1)
         open_site = Site.open
         monkeypatch.setattr(
             Site, "open", lambda wiki=None, api_url=None, contact=None: open_site(wiki, mediawiki().api_url, contact)

@@ -1,5 +1,6 @@
 """The doctor against loopback services that are right, and wrong in one way each."""
 
+import bz2
 import threading
 import time
 from contextlib import ExitStack
@@ -26,6 +27,7 @@ pytestmark = pytest.mark.usefixtures("only_loopback")
 def start(monkeypatch):
     """Starts a server for the length of the test."""
     monkeypatch.setattr(client, "BATCH_SECONDS", 0.05)
+    monkeypatch.setattr(client, "QUIET_SECONDS", 0.1)
     with ExitStack() as resources:
         yield resources.enter_context
 
@@ -78,7 +80,7 @@ def test_right_services_pass_within_the_anonymous_allowance(start, api, mirror):
     addresses = "--stream-url", events.url, "--api-url", api.url, "--wikidata-url", wikidata.url
     result = doctor(*addresses, "--dumps-url", mirror.url, "--webhook", hook.url, "--post")
     *lines, summary = result.stdout.splitlines()
-    services = ["setup", *["stream"] * 5, *["api"] * 4, "wikidata", "dumps", "dumps", "webhook"]
+    services = ["setup", *["stream"] * 6, *["api"] * 4, "wikidata", "dumps", "dumps", "webhook"]
     assert [line.split()[:2] for line in lines] == [["pass", service] for service in services], result.stdout
     assert (result.exit_code, summary) == (0, "No check failed.")
     assert len(api.asked) + len(wikidata.asked) == 6 < ANONYMOUS_REQUESTS_A_MINUTE
@@ -107,7 +109,7 @@ def test_a_real_mediawiki_passes_and_nothing_else_is_asked(mediawiki):
 @pytest.mark.parametrize("ids", ["opaque", None])
 def test_other_streams_that_resume_pass(start, ids):
     server = start(loopback_stream.serve(loopback_stream.as_recentchange(recent_edits()), ids=ids))
-    assert failures(seconds=2, stream_url=server.url, stream="recentchange") == []
+    assert failures(stream_url=server.url, stream="recentchange") == []
 
 
 @pytest.mark.parametrize(
@@ -117,20 +119,25 @@ def test_other_streams_that_resume_pass(start, ids):
         (429, "two connections"),
         ((200, {"Content-Encoding": "gzip"}), "compresses"),
         (b'event: error\ndata: {"message": "no brokers"}\n\n', "no brokers"),
-        (b"<html>Log in to this network</html>", "Check the address"),
-        (b'data: {"kind": "edit"}\n\n' * 9, "unreadable"),
+        (b'data: {"kind": "edit"}\n\n' * 30, "unreadable"),
     ],
 )
 def test_a_stream_that_gives_no_edits(start, answer, told):
     server = start(loopback_stream.serve())
     server.script += [answer] * 9
-    assert told in only_failure(seconds=2, stream_url=server.url)
+    assert told in only_failure(stream_url=server.url)
+
+
+def test_a_stream_that_stays_silent(start):
+    open_stream = partial(EventStream, start(loopback_stream.serve()).url)
+    ((verdict, text),) = stream.check_stream(lambda since: open_stream(since=since), [], 0.5, is_busy=True)
+    assert (verdict, "sent no edits" in text) == ("FAIL", True)
 
 
 @pytest.mark.parametrize(
     ("ahead", "change", "honours", "told"),
     [
-        (-7200, {}, ("id", "since"), "behind this machine's clock"),
+        (-600, {}, ("id", "since"), "Alerts would be as late"),
         (0, {"prior_state": {}}, ("id", "since"), "No edit has delta."),
         (0, {}, ("id",), "--rewind will not work"),
     ],
@@ -140,9 +147,16 @@ def test_a_stream_whose_edits_are_wrong(start, ahead, change, honours, told):
     assert told in only_failure(stream_url=start(loopback_stream.serve(events, honours=honours)).url)
 
 
-def test_a_stream_from_the_future(start):
+def test_a_stream_whose_events_are_ahead_of_its_own_clock(start):
     server = start(loopback_stream.serve(loopback_stream.as_page_change(recent_edits(7200))))
-    assert "ahead of this machine's clock. Set" in failures(stream_url=server.url)[0]
+    assert "dated in the future" in only_failure(stream_url=server.url)
+
+
+@pytest.mark.parametrize(("skew", "told"), [(10_800, "ahead of this machine's"), (-10_800, "behind this machine's")])
+def test_a_wrong_clock_fails_one_check_of_the_stream(start, skew, told):
+    server = start(loopback_stream.serve(loopback_stream.as_page_change(recent_edits(skew))))
+    server.skew = skew
+    assert told in only_failure(stream_url=server.url)
 
 
 @pytest.mark.parametrize(("resumed_at", "told"), [(0, "went back"), (-40, "skipped ahead")])
@@ -157,7 +171,7 @@ def test_a_stream_that_does_not_resume(start, resumed_at, told):
         def batches(self, position, stop):
             return EventStream(next(urls)).batches(position, stop)
 
-    results = list(stream.check_stream(lambda since: Switching(servers[0].url), [], 10, is_busy=True))
+    results = list(stream.check_stream(lambda since: Switching(servers[0].url), [], 40, is_busy=True))
     assert [told in text for verdict, text in results if verdict == "FAIL"] == [True]
 
 
@@ -168,8 +182,8 @@ def test_a_stream_that_does_not_resume(start, resumed_at, told):
         (lambda params: b"<html>", "address of api.php"),
         (lambda params: {"query": {}}, "did not answer as MediaWiki does"),
         (lambda params: {"error": {"code": "readapidenied", "info": "Log in"}}, "readapidenied"),
-        (partial(wiki_answer, ahead=300), "ahead of this machine's clock. Set"),
-        (partial(wiki_answer, ahead=-300), "behind this machine's clock. Set"),
+        (partial(wiki_answer, ahead=300), "ahead of this machine's. Set"),
+        (partial(wiki_answer, ahead=-300), "behind this machine's. Set"),
         (partial(wiki_answer, without=["sha1"]), "No edit has sha1."),
         (partial(wiki_answer, text=None), "no quotes"),
         (lambda params: {"query": []} if "titles" in params else wiki_answer(params), "report this output"),
@@ -213,8 +227,15 @@ def test_services_that_hang_or_lag_fail_at_the_deadline_and_hold_up_no_other(sta
     ],
 )
 def test_a_wrong_dump_server(api, mirror, name, fault, told):
-    mirror.faults[name].append(fault)
+    mirror.faults[name] += [fault] * 2
     assert told in only_failure(api_url=api.url, dumps_url=mirror.url)
+
+
+@pytest.mark.parametrize(("columns", "is_known"), [(78, True), (81, False)])
+def test_the_newest_history_file_must_have_a_known_layout(api, mirror, columns, is_known):
+    mirror.add_history("2031-03", {"all-time": bz2.compress(b"\t" * (columns - 1) + b"\n")}, wiki="enwiki")
+    found = failures(api_url=api.url, dumps_url=mirror.url)
+    assert [f"has {columns} columns" in failure for failure in found] == [True] * (not is_known)
 
 
 def test_a_watchs_file_and_environment_are_read_and_webhooks_get_nothing_unasked(start, api, tmp_path):

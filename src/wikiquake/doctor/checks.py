@@ -10,8 +10,7 @@ from wikiquake.errors import InputError
 from wikiquake.sources.background import Background
 
 REPORT_IT = "If the address is right, the service has changed: upgrade wikiquake, or report this output."
-SET_THE_CLOCK = "Set this machine's clock, for example by turning on network time."
-# Half of the minute by which a watch lets an edit be ahead of the clock.
+# A watch reads the age of news from clocks that agree to within a minute.
 MAX_CLOCK_ERROR_SECONDS = 30
 _MAX_FINDINGS = 16
 
@@ -65,6 +64,11 @@ def _unfinished(check: Check, seconds: float) -> str:
     return f"No full answer came in {seconds:g} seconds. Check the network and any proxy, or raise --timeout."
 
 
-def offset(seconds: float) -> str:
-    """How a server's time stands to this machine's."""
-    return f"{abs(seconds):,.0f} s {'ahead of' if seconds > 0 else 'behind'} this machine's clock"
+def judge_clock(ahead: int) -> Result:
+    """`ahead` is the server's time less this machine's."""
+    if abs(ahead) <= MAX_CLOCK_ERROR_SECONDS:
+        return "pass", f"Its clock is within {MAX_CLOCK_ERROR_SECONDS} seconds of this machine's."
+    return "FAIL", (
+        f"Its clock is {abs(ahead):,} seconds {'ahead of' if ahead > 0 else 'behind'} this machine's. "
+        "Set the one that is wrong, for example by turning on network time."
+    )

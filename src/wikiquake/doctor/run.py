@@ -23,9 +23,6 @@ from wikiquake.sources.stream import EventStream
 from wikiquake.version import __version__
 from wikiquake.wikis import is_encyclopedia
 
-# The stream's three connections each get this share of the time.
-_LISTENING_SHARE = 0.25
-
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Targets:
@@ -87,7 +84,7 @@ def _checks(targets: Targets, wikis: Sequence[str], seconds: float) -> Iterator[
 
     def stream(_: Check) -> Iterator[Result]:
         is_busy = targets.uses_defaults and all(map(is_encyclopedia, wikis))
-        return check_stream(open_stream, wikis, seconds * _LISTENING_SHARE, is_busy=is_busy)
+        return check_stream(open_stream, wikis, seconds, is_busy=is_busy)
 
     def dumps(kind: type[Dataset], _: Check) -> Iterator[Result]:
         url = targets.dumps_url or downloading.WIKIMEDIA_URL

@@ -16,8 +16,9 @@ import polars as pl
 
 from wikiquake.action_api import ActionApi, Params
 from wikiquake.alerts import Alert
-from wikiquake.doctor.checks import MAX_CLOCK_ERROR_SECONDS, REPORT_IT, SET_THE_CLOCK, Check, Result, offset
+from wikiquake.doctor.checks import REPORT_IT, Check, Result, judge_clock
 from wikiquake.downloading.catalogue import Dataset
+from wikiquake.downloading.local import LocalCopy
 from wikiquake.downloading.server import DownloadError, Server, SetbackError
 from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.events import Event, Page, moment
@@ -35,6 +36,8 @@ from wikiquake.sources.page_facts import ask_about
 KNOWN_WIKI, KNOWN_TITLE = "enwiki", "Earth"
 _LATEST_EDITS: Params = {"rcdir": "older", "rclimit": 10, "rcnamespace": ARTICLE_NAMESPACE, "rctype": "edit|new"}
 _TEXTS_READ = 3
+# Enough for the first block of bzip2.
+_START_BYTES = 1 << 20
 _NEEDED_COLUMNS = ("user", "delta", "page_id", "rev_id", "parent_id", "sha1")
 _TEST_TITLE = "A test from wikiquake doctor, not news"
 _Result = TypeVar("_Result")
@@ -49,10 +52,7 @@ def check_api(check: Check, open_site: Callable[[], Site]) -> Iterator[Result]:
         if site.diff_url(1) is None:
             yield "FAIL", f"{site.api.url} gives no web address for its pages. Set $wgServer on the wiki."
         yield "pass", f"{site.api.url} listed {counted(edits.height, 'recent edit')} of {site.wiki}."
-        if abs(ahead) > MAX_CLOCK_ERROR_SECONDS:
-            yield "FAIL", f"The wiki's time is {offset(ahead)}. {SET_THE_CLOCK}"
-        else:
-            yield "pass", f"The wiki's time is {offset(ahead)}."
+        yield judge_clock(ahead)
         if edits.is_empty():
             yield "skip", "With no recent edit of an article, lookups and quotes are untested."
         elif absent := [name for name in _NEEDED_COLUMNS if edits[name].null_count() == edits.height]:
@@ -100,16 +100,24 @@ class _ImpatientServer(Server):
 def check_dumps(kind: type[Dataset], url: str, wiki: str, contact: str | None) -> Iterator[Result]:
     with closing(_ImpatientServer(url, contact)) as server, TemporaryDirectory() as downloads:
         name, files = kind(server, wiki, parse_period(None, None), Path(downloads)).find("")
-
-        def honours_ranges() -> bool:
-            with server.request("GET", files[-1].path, offset=1) as response:
-                return response.status_code == HTTPStatus.PARTIAL_CONTENT
-
+        file, folder = files[-1], Path(downloads)
         listed = f"{server.url} has {kind.title} of {wiki} for {name}, in {counted(len(files), 'file')}"
-        if server.persist(files[-1].path, honours_ranges):
+        server.persist(file.path, lambda: _save_start(server, file.path, folder / "start"))
+        LocalCopy(file, folder).check_start(folder / "start")
+        if server.persist(file.path, lambda: _honours_ranges(server, file.path)):
             yield "pass", f"{listed}."
         else:
             yield "FAIL", f"{listed}, but cannot resume a download. Give another mirror with --dumps-url."
+
+
+def _save_start(server: Server, path: str, target: Path) -> None:
+    with server.request("GET", path) as response:
+        target.write_bytes(next(response.iter_raw(_START_BYTES), b""))
+
+
+def _honours_ranges(server: Server, path: str) -> bool:
+    with server.request("GET", path, offset=1) as response:
+        return response.status_code == HTTPStatus.PARTIAL_CONTENT
 
 
 def check_webhook(address: str, *, post: bool) -> Iterator[Result]:

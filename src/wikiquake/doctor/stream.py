@@ -9,7 +9,7 @@ from statistics import median_low
 
 import polars as pl
 
-from wikiquake.doctor.checks import MAX_CLOCK_ERROR_SECONDS, REPORT_IT, SET_THE_CLOCK, Result, offset
+from wikiquake.doctor.checks import REPORT_IT, Result, judge_clock
 from wikiquake.edits import no_edits
 from wikiquake.phrases import counted
 from wikiquake.sources.feed import LinksAdded
@@ -20,6 +20,8 @@ from wikiquake.sources.stream.client import GAP_SECONDS
 # Further than one batch can catch up, so that resuming from there differs from starting at the present.
 REWIND_SECONDS = 3600
 ENOUGH_EDITS = 30
+# Of the time. The live connection needs more, since the client holds its first events for up to 10 seconds.
+_LIVE_SHARE, _BACKLOG_SHARE = 0.4, 0.25
 # A sample's time is the median of this many edits, since a single one may be dated anyhow.
 _DATING_EDITS = 5
 _NEEDED_COLUMNS = ("user", "comment", "delta", "rev_id", "parent_id")
@@ -32,6 +34,12 @@ class _Sample:
     malformed: int = 0
     has_gap: bool = False
     position: str | None = None
+    # The server's clock less this machine's.
+    skew: int = 0
+
+    @property
+    def delay(self) -> int:
+        return max(int(time.time()) + self.skew - self.last, 0)
 
     @property
     def first(self) -> int:
@@ -45,16 +53,15 @@ class _Sample:
 def check_stream(
     open_stream: Callable[[int | None], EventStream], wikis: Sequence[str], seconds: float, *, is_busy: bool
 ) -> Iterator[Result]:
-    """`open_stream` takes the second to start from. Each connection lasts at most `seconds`.
+    """`open_stream` takes the second to start from. The connections share `seconds`.
 
     A stream that `is_busy`, as Wikimedia's is, has edits in any few seconds.
     """
     stream = open_stream(None)
-    live = _listen(stream, None, seconds, catch_up=True)
-    now = int(time.time())
-    # By the stream's own time, so that a wrong clock fails one check only.
-    present = live.last if live.edits.height else now
-    rewound = _listen(open_stream(present - REWIND_SECONDS), None, seconds)
+    live = _listen(stream, None, seconds * _LIVE_SHARE, catch_up=True)
+    delay, now = live.delay if live.edits.height else None, int(time.time())
+    # The client makes up for a fast clock but not for a slow one, and a wrong clock should fail one check only.
+    rewound = _listen(open_stream(now + max(live.skew, 0) - REWIND_SECONDS), None, seconds * _BACKLOG_SHARE)
     edits, malformed = pl.concat([live.edits, rewound.edits]), live.malformed + rewound.malformed
     if malformed > max(1, MAX_MALFORMED_SHARE * edits.height):
         yield "FAIL", f"{stream.name} sent {malformed:,} unreadable events and {edits.height:,} edits. {REPORT_IT}"
@@ -68,17 +75,18 @@ def check_stream(
     yield _fields(edits)
     if silent := [wiki for wiki in wikis if wiki not in edits["wiki"]]:
         yield "skip", f"None was on {', '.join(silent)}. That is usual for a small wiki; otherwise check --wiki."
-    if live.edits.height:
-        yield _delay(present - now)
+    yield judge_clock(live.skew)
+    if delay is not None:
+        yield _delay(delay)
     else:
         advice = " Check that no proxy holds back its events." * is_busy
         yield (
             "FAIL" if is_busy else "skip",
-            f"No new edit came in {seconds:g} seconds, so its delay is unknown.{advice}",
+            f"No new edit came, so its delay is unknown.{advice}",
         )
-    yield _rewinding(rewound, present)
+    yield _rewinding(rewound, now + live.skew)
     if rewound.edits.height:
-        yield _resuming(rewound, _listen(stream, rewound.position, seconds))
+        yield _resuming(rewound, _listen(stream, rewound.position, seconds * _BACKLOG_SHARE))
 
 
 def _listen(stream: EventStream, position: str | None, seconds: float, *, catch_up: bool = False) -> _Sample:
@@ -93,8 +101,11 @@ def _listen(stream: EventStream, position: str | None, seconds: float, *, catch_
             sample.malformed += batch.malformed
             sample.has_gap |= bool(batch.gaps)
             sample.position = batch.position or sample.position
-            is_behind = catch_up and batch.edits.height and sample.last < time.time() - GAP_SECONDS
-            if batch.trouble or (sample.edits.height >= ENOUGH_EDITS and not is_behind) or time.monotonic() > deadline:
+            sample.skew = sample.skew if batch.now is None else batch.now - int(time.time())
+            is_behind = catch_up and batch.edits.height and sample.delay > GAP_SECONDS
+            # Of a resumed connection only the start matters.
+            is_full = sample.edits.height + sample.malformed >= (1 if position else ENOUGH_EDITS)
+            if batch.trouble or (is_full and not is_behind) or time.monotonic() > deadline:
                 break
     return sample
 
@@ -107,12 +118,10 @@ def _fields(edits: pl.DataFrame) -> Result:
     return "FAIL", f"No edit has {', '.join(absent)}. Try the other --stream. {REPORT_IT}"
 
 
-def _delay(ahead: int) -> Result:
-    text = f"The newest edits are {offset(ahead)}."
-    if ahead > MAX_CLOCK_ERROR_SECONDS:
-        return "FAIL", f"{text} {SET_THE_CLOCK}"
-    if -ahead > GAP_SECONDS:
-        return "FAIL", f"{text} {SET_THE_CLOCK} If it is right, the stream lags: try again later."
+def _delay(seconds: int) -> Result:
+    text = f"Its newest edits are {counted(seconds, 'second')} old."
+    if seconds > GAP_SECONDS:
+        return "FAIL", f"{text} Alerts would be as late. Try again later, or follow one wiki with --api-url."
     return "pass", text
 
 
