@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 import httpx
@@ -68,6 +70,28 @@ def month(bench: Bench) -> None:
     # By the second week the state and the store are full.
     if second_week := peaks[7:14]:
         bench.at_most("watch, flat memory", source, max(peaks[-7:]) / max(second_week), 1.1, "times the second week's")
+
+
+def all_wikis(bench: Bench) -> None:
+    """`watch --wiki all` with the dashboard on: a million edits of 300 wikis in two days, then a restart."""
+    if bench.preparing:
+        return
+    count, start = bench.size(1_000_000), datetime.now(UTC).replace(microsecond=0) - timedelta(2)
+    wikis = ["enwiki", *(f"q{one}{other}wiki" for one, other in product(ascii_lowercase, repeat=2))][:300]
+    edits = simulate(edits=count, days=2, wikis=wikis, start=start).edits
+    source, sent, peaks = f"{count:,} edits of {len(wikis)} wikis, simulated", 0, {}
+    with TemporaryDirectory() as folder, serve(honours=["id"]) as server:
+        store = Path(folder, "watch.db")
+        command = ["-m", "wikiquake", "watch", "--wiki", "all", "--store", store, "--stream-url", server.url, "--port"]
+        for name, part in (("First run", edits.head(-(count // 100))), ("Restart", edits.tail(count // 100))):
+            with _serving(command) as (process, _):
+                for piece in part.iter_slices(50_000):
+                    server.add(as_page_change(piece))
+                    sent += piece.height
+                    _, peak = _wait(process, lambda sent=sent: _edits_stored(store) >= sent)
+                    peaks[name] = max(peak, peaks.get(name, 0.0))
+    print(table(f"Stream of {source}|Peak memory, MB", [[name, figure(peak)] for name, peak in peaks.items()]))
+    bench.at_most("watch --wiki all", source, max(peaks.values()), 600, "MB")
 
 
 def web(bench: Bench) -> None:

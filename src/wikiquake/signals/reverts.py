@@ -10,6 +10,7 @@ import polars as pl
 from wikiquake.arrays import Ints, Mask, expand, group_order, group_starts, mix, previous_equal
 from wikiquake.signals.cues import revert_pattern
 from wikiquake.signals.editors import EditorKind
+from wikiquake.signals.windows import rows_of
 
 NEVER = 2**62
 REVERT_WINDOW = 24 * 3600
@@ -25,7 +26,7 @@ _MIN_RAID_BYTES = 100
 # In real edits, four in five of the accounts that follow a logged-out editor this soon are reverting.
 _PATROL_SECONDS = 300
 _REVERT_TAGS = ("mw-undo", "mw-rollback", "mw-manual-revert")
-_IS_BARE = pl.all_horizontal(pl.col("delta", "comment", "tags", "sha1").is_null())
+_HINTS = ("delta", "comment", "tags", "sha1")
 
 
 def announces_revert(edits: pl.DataFrame) -> pl.Expr:
@@ -81,10 +82,9 @@ class _History:
         several = ~(starts & np.roll(starts, -1))
         self.rows = order[several]
         self.page = pages[self.rows]
-        own = edits.select("at", "editor", "revert", "delta", "size", "kind", bare=_IS_BARE)[self.rows]
-        self.at, self.editor, self.announced, self.bare = (
-            own[name].to_numpy() for name in ("at", "editor", "revert", "bare")
-        )
+        own = rows_of(edits, ("at", "editor", "revert", "delta", "size", "kind"), self.rows)
+        self.bare = np.logical_and.reduce([edits[name].is_null().to_numpy()[self.rows] for name in _HINTS])
+        self.at, self.editor, self.announced = (own[name].to_numpy() for name in ("at", "editor", "revert"))
         self.delta, self.size = own["delta"].fill_null(0).to_numpy(), own["size"].fill_null(NEVER // 100).to_numpy()
         self.logged_out = own["kind"].is_in([EditorKind.ADDRESS, EditorKind.TEMPORARY]).to_numpy()
         self.sha1 = edits["sha1"].gather(self.rows) if edits["sha1"].null_count() < edits.height else None

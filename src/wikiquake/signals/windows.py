@@ -1,6 +1,9 @@
 """Trailing-window sums for every edit at once, in time linear in the edits."""
 
+from collections.abc import Iterable
+
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from wikiquake.arrays import Ints, Keys, Mask, group_order, group_starts
@@ -55,6 +58,11 @@ class Visits:
         """For each row, the pairs whose latest edit is a chosen one."""
         counts = self._timeline.count(chosen[self._timeline.order], self._ends)
         return counts.astype(np.int32)[self._position[:-1]]
+
+
+def rows_of(window: pl.DataFrame, columns: Iterable[str], rows: Ints) -> pl.DataFrame:
+    """Column by column: Polars copies a whole frame whose columns are in different chunks before it works on it."""
+    return pl.DataFrame([window[name].gather(rows) for name in columns])
 
 
 def next_equal(keys: Keys) -> Ints:

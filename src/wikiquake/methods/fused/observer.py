@@ -11,9 +11,10 @@ from wikiquake.signals.cues import standing_list_pattern
 from wikiquake.signals.editors import IS_HUMAN
 from wikiquake.signals.names import without_names
 from wikiquake.signals.reverts import NEVER
+from wikiquake.signals.windows import rows_of
 
 _USED = (
-    *("at", "timestamp", "wiki", "title", "page", "page_id", "item", "rev_id", "editor"),
+    *("at", "timestamp", "wiki", "title", "page", "page_id", "item", "rev_id", "editor", "kind", "namespace"),
     *("minor", "new", "delta", "comment", "links", "revert", "reverted_at"),
 )
 
@@ -32,14 +33,17 @@ class Observer:
         if first_new == recent.height:
             return None
         expired = recent["at"].search_sorted(recent["at"][first_new] - WINDOW, side="right")
-        recent = recent.select(*_USED, person=IS_HUMAN, article=pl.col("namespace") == ARTICLE_NAMESPACE)
         context = self._context.tail(first_new - expired)
-        earlier, fresh = recent.slice(expired, context.height).hstack(context), recent.slice(first_new)
+        earlier = window = recent[list(_USED)].slice(expired, context.height).hstack(context)
+        fresh = recent[list(_USED)].slice(first_new)
         fresh = fresh.hstack(describe_titles(fresh))
-        window = earlier
-        if fresh.height < earlier.height:
-            related = (pl.col(key).is_in(fresh[key].implode()) for key in ("page", "editor", "topic"))
-            earlier = earlier.filter(pl.any_horizontal(related))
+        if fresh.height < window.height:
+            page, editor, topic = (window[key].is_in(fresh[key].implode()) for key in ("page", "editor", "topic"))
+            earlier = rows_of(window, window.columns, (page | editor | topic).arg_true().to_numpy())
+        earlier, fresh = (
+            edits.with_columns(person=IS_HUMAN, article=pl.col("namespace") == ARTICLE_NAMESPACE)
+            for edits in (earlier, fresh)
+        )
         fresh = add_context(earlier, fresh)
         self._context = pl.concat([tidied(context), fresh.select(CONTEXT_SCHEMA.names())])
         self._pulse.add(fresh)
