@@ -61,7 +61,8 @@ def test_a_long_ring_keeps_its_shape_and_values():
     assert link.next is loaded
     assert (list(loaded.order), loaded.counts.most_common()) == ([2**64 - 1, 1], [("a", 2), ("b", 1)])
     assert loaded.frame.equals(first.frame)
-    assert b"left behind" not in zlib.decompress(codec.dump(first))
+    frames = Codec(pl.DataFrame)
+    assert frames.dump(first.frame) == frames.dump(pl.DataFrame({"title": ["kept by the slice"]}))
 
 
 def test_an_attribute_without_an_annotation_is_refused():

@@ -173,7 +173,7 @@ def _tuple_of(forms: Iterable[_Form]) -> GenericAlias:
 def _to_arrow(frame: pl.DataFrame) -> bytes:
     buffer = io.BytesIO()
     # The newer layout of text would also write the rows that a slice has left behind.
-    frame.write_ipc_stream(buffer, compat_level=pl.CompatLevel.oldest())
+    frame.write_ipc_stream(buffer, compression="zstd", compat_level=pl.CompatLevel.oldest())
     return buffer.getvalue()
 
 

@@ -1,7 +1,7 @@
 """The causal methods behind a watch, and how their memory survives a restart."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import GenericAlias
 from typing import Any
@@ -9,15 +9,18 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from wikiquake.edits import no_edits
+from wikiquake.edits import ARTICLE_NAMESPACE, no_edits
 from wikiquake.events import Event, moment
 from wikiquake.live.checkpoint import Codec
 from wikiquake.live.store import Store
+from wikiquake.live.tombstones import Tombstones, blanked
 from wikiquake.methods import causal
 from wikiquake.methods.fused import FusedTracker
 from wikiquake.methods.fused.stories import Stories
 from wikiquake.methods.registry import CausalMethod
+from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.signals.marks import MARKS_LOOKBACK
+from wikiquake.signals.windows import rows_of
 from wikiquake.sources.store_log import log_chunks
 from wikiquake.version import __version__
 
@@ -47,12 +50,35 @@ class _Several:
     def finish(self, observed: _Observed, now: int) -> list[Event]:
         return [event for tracker, its_own in observed for event in tracker.finish(its_own, now)]
 
+    def forget(self, page: SuppressedPage, edits: pl.DataFrame) -> None:
+        for tracker in self.trackers:
+            tracker.forget(page, edits)
+
+
+def _rewritten(edits: pl.DataFrame, column: pl.Expr) -> pl.DataFrame:
+    """Polars would copy all the columns of the window to work out one."""
+    return edits.with_columns(edits[list(dict.fromkeys(column.meta.root_names()))].select(column).to_series())
+
+
+def _without(page: SuppressedPage, comments: Mapping[str, str], edits: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """The edits as the log has them after the page's erasure, and which were the page's."""
+    named = (edits["wiki"] == page.wiki) & edits["title"].is_in(page.titles) & (edits["namespace"] == ARTICLE_NAMESPACE)
+    rows = named.arg_true()
+    titles = [page.title_of(*row) for row in rows_of(edits, ("wiki", "title", "page_id"), rows.to_numpy()).iter_rows()]
+    if titles:
+        edits = edits.with_columns(edits["title"].clone().scatter(rows, pl.Series(titles, dtype=pl.String)))
+    hidden = edits["title"].is_null()
+    unlinked = pl.col("links").list.eval(pl.element().filter(~pl.element().is_in(page.titles)))
+    edits = _rewritten(edits, pl.when(pl.col("wiki") == page.wiki).then(unlinked).otherwise("links"))
+    return blanked(_rewritten(edits, pl.col("comment").replace(comments)), hidden), hidden
+
 
 class Detectors:
     def __init__(
         self, methods: Sequence[CausalMethod], store: Store, say: Callable[[str], None] = _log.warning
     ) -> None:
         self._methods, self._store, self._say = methods, store, say
+        self._tombstones = Tombstones(store)
         self._begin()
         trackers = GenericAlias(tuple, tuple(map(type, self._several.trackers)))
         self._codec = Codec(GenericAlias(tuple, (trackers, int | None)), map(type, methods))
@@ -87,11 +113,20 @@ class Detectors:
         """Forget some pages' comments. Returns whether a checkpoint could hold them."""
         window = self._state.window
         hidden = (pl.col("wiki") == wiki) & pl.col("title").is_in(list(titles)) & pl.col("comment").is_in(comments)
-        recent, held = (
-            edits.with_columns(comment=pl.when(~hidden).then("comment")) for edits in (window.recent, window.held)
-        )
+        recent, held = (_rewritten(edits, pl.when(~hidden).then("comment")) for edits in (window.recent, window.held))
         self._state = replace(self._state, window=replace(window, recent=recent, held=held))
-        return any(stories.erase(wiki, titles, comments) for stories in self._stories())
+        return sum(stories.erase(wiki, titles, comments) for stories in self._stories()) > 0
+
+    def forget(self, page: SuppressedPage, comments: Mapping[str, str]) -> None:
+        """Forget a page and its title. `comments` gives what becomes of each one that named it."""
+        window = self._state.window
+        (recent, hidden), (held, _) = (_without(page, comments, edits) for edits in (window.recent, window.held))
+        self._several.forget(page, rows_of(window.recent, window.recent.columns, hidden.arg_true().to_numpy()))
+        self._state = replace(self._state, window=replace(window, recent=recent, held=held))
+        # Without ids, the log gives a moved page's edits its first title.
+        for title in page.titles:
+            if page.former.get(title) is None:
+                self._tombstones.add(page.wiki, title, window.latest or window.now or 0)
 
     def _stories(self) -> list[Stories]:
         return [
@@ -101,7 +136,7 @@ class Detectors:
         ]
 
     def step(self, edits: pl.DataFrame, until: int | None) -> list[Event]:
-        self._state, changes = causal.step(self._state, edits, until=until)
+        self._state, changes = causal.step(self._state, self._tombstones.hide(edits, self.closed), until=until)
         return list(map(self._as_known, changes))
 
     def finish(self) -> list[Event]:

@@ -1,46 +1,175 @@
 """Erasing what a wiki has suppressed from every place in the store that could hold it."""
 
+import json
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
 import msgspec
 from msgspec.structs import replace
 
-from wikiquake.alerts import Alert
+from wikiquake.alerts import Alert, Quote
+from wikiquake.events import Event
 from wikiquake.live.detectors import Detectors
-from wikiquake.live.event_table import events_with_page, save_event
-from wikiquake.live.fates import titles_of
+from wikiquake.live.event_table import events_with_page, save_event, select_events
+from wikiquake.live.fates import suppressed_page, titles_of
+from wikiquake.live.outbox import AlertFilter, Outbox
 from wikiquake.live.store import Store
+from wikiquake.live.tombstones import blank_in_log
 from wikiquake.methods.fused.story import development_without_sections, event_without_sections
+from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.signals.words import section
 from wikiquake.sources.feed import Suppression
+from wikiquake.sources.page_facts import PageFacts
+from wikiquake.sources.store_log import LIST_SEPARATOR
+
+_IS_ARTICLE = "wiki = ? AND title = ? AND namespace = 0"
+_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def erase(news: Suppression, store: Store, detectors: Detectors) -> None:
-    titles = set(titles_of(store, news.wiki, news.title))
-    marks = ", ".join("?" * len(titles))
-    values: tuple[object, ...] = (news.wiki, news.rev_id) if news.rev_id else (news.wiki, *titles)
-    where = "wiki = ? AND identity = ?" if news.rev_id else f"wiki = ? AND title IN ({marks}) AND namespace = 0"
-    hidden = store.sql.execute(f"SELECT title, rev_id, comment FROM edits WHERE {where}", values).fetchall()
-    store.sql.execute(f"UPDATE edits SET comment = NULL, links = NULL WHERE {where}", values)
-    quoted = store.sql.execute(f"SELECT rev_id FROM quotes WHERE wiki = ? AND title IN ({marks})", (news.wiki, *titles))
-    revisions = {news.rev_id} if news.rev_id else {row[1] for row in hidden if row[1]} | {row[0] for row in quoted}
-    keys = [(news.wiki, rev_id) for rev_id in revisions]
+    if news.rev_id:
+        query = "SELECT title, comment FROM edits WHERE wiki = ? AND identity = ?"
+        rows = store.sql.execute(query, (news.wiki, news.rev_id)).fetchall()
+        titles = {*titles_of(store, news.wiki, news.title), *(title for title, _ in rows)}
+        if _erase_revisions(store, detectors, news.wiki, titles, {news.rev_id}, [text for _, text in rows if text]):
+            detectors.save()
+    else:
+        _erase_page(suppressed_page(store, news.wiki, news.title), store, detectors)
+        detectors.save()
+
+
+def _erase_revisions(
+    store: Store, detectors: Detectors, wiki: str, titles: set[str], revisions: set[int], comments: list[str]
+) -> bool:
+    """Returns whether the checkpoint could hold their comments."""
+    keys = [(wiki, rev_id) for rev_id in revisions]
+    store.sql.executemany("UPDATE edits SET comment = NULL, links = NULL WHERE wiki = ? AND identity = ?", keys)
     store.sql.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?)", keys)
     for table in ("quotes", "pending_links"):
         store.sql.executemany(f"DELETE FROM {table} WHERE wiki = ? AND rev_id = ?", keys)
-
-    comments = [comment for _, _, comment in hidden if comment]
     sections = {name for comment in comments if (name := section(comment))}
-    titles.update(row[0] for row in hidden)
-    if detectors.erase(news.wiki, titles, comments):
-        detectors.save()
-    for event in (event for title in titles for event in events_with_page(store, news.wiki, title)):
+    for event in (event for title in titles for event in events_with_page(store, wiki, title)):
         save_event(store, event_without_sections(event, sections))
-    for seq, body in store.sql.execute("SELECT seq, body FROM alerts").fetchall():
-        alert = msgspec.json.decode(body, type=Alert)
-        cleaned = replace(
+    _change_alerts(
+        store,
+        lambda alert: replace(
             alert,
             event=event_without_sections(alert.event, sections),
             development=alert.development and development_without_sections(alert.development, sections),
             quote=None if alert.quote and (alert.quote.wiki, alert.quote.rev_id) in keys else alert.quote,
+        ),
+    )
+    return detectors.erase(wiki, titles, comments)
+
+
+def _erase_page(page: SuppressedPage, store: Store, detectors: Detectors) -> None:
+    sql, wiki, titles = store.sql, page.wiki, json.dumps(page.titles)
+    query = f"SELECT title, page_id, rev_id, comment FROM edits WHERE wiki = ? AND title {_AMONG} AND namespace = 0"
+    rows = sql.execute(query, (wiki, titles)).fetchall()
+    own = [(rev_id, comment) for title, id_, rev_id, comment in rows if page.title_of(wiki, title, id_) is None]
+    quoted = sql.execute(f"SELECT rev_id FROM quotes WHERE wiki = ? AND title {_AMONG}", (wiki, titles))
+    revisions = {row[0] for row in (*own, *quoted) if row[0]}
+    _erase_revisions(store, detectors, wiki, set(page.titles), revisions, [text for _, text in own if text])
+
+    for title, page_id in {row[:2] for row in rows}:
+        if shown := page.title_of(wiki, title, page_id):
+            sql.execute(
+                f"UPDATE edits SET title = ? WHERE {_IS_ARTICLE} AND page_id IS ?", (shown, wiki, title, page_id)
+            )
+        else:
+            blank_in_log(store, wiki, title, "page_id IS ?", page_id)
+    comments = _erase_mentions(page, store)
+    detectors.forget(page, comments)
+
+    events = {event.id: event for title in page.titles for event in events_with_page(store, wiki, title)}
+    events |= {event.id: event for event in select_events(store, *_may_name(page, "body"))}
+    for title in page.titles:
+        tables = ["event_pages", "lookups", "pending_links"]
+        if not sql.execute(f"SELECT 1 FROM edits WHERE {_IS_ARTICLE}", (wiki, title)).fetchone():
+            tables.append("activity")
+        for table in tables:
+            sql.execute(f"DELETE FROM {table} WHERE wiki = ? AND title = ?", (wiki, title))
+    sql.execute("DELETE FROM fates WHERE wiki = ? AND ? IN (title, shown)", (wiki, page.title))
+    _erase_from_events(page, store, events.values(), {name for text in comments if (name := section(text))})
+
+
+def _erase_mentions(page: SuppressedPage, store: Store) -> dict[str, str]:
+    """Take the title out of other pages' comments, links and redirects. Returns what each such comment became."""
+    comments = {}
+
+    def masked(comment: str) -> str:
+        if (clean := page.masked(comment)) != comment:
+            comments[comment] = clean
+        return clean
+
+    def unlinked(links: str) -> str:
+        return LIST_SEPARATOR.join(link for link in links.split(LIST_SEPARATOR) if link not in page.titles)
+
+    def without_redirect(body: bytes) -> bytes:
+        facts = msgspec.json.decode(body, type=PageFacts)
+        return msgspec.json.encode(replace(facts, redirects=[to for to in facts.redirects if to not in page.titles]))
+
+    changes: list[tuple[str, str, Callable[[Any], object]]] = [
+        ("edits", "comment", masked),
+        ("edits", "links", unlinked),
+        ("pending_links", "links", unlinked),
+        ("lookups", "body", without_redirect),
+    ]
+    for table, column, change in changes:
+        condition, values = _may_name(page, column)
+        found = store.sql.execute(f"SELECT rowid, wiki, {column} FROM {table} WHERE {condition}", values)
+        # A link or a redirect names a page of its own wiki, but a comment may name any.
+        rows = [
+            (new, row)
+            for row, wiki, old in found
+            if (wiki == page.wiki or column == "comment") and (new := change(old)) != old
+        ]
+        store.sql.executemany(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", rows)
+    return comments
+
+
+def _erase_from_events(page: SuppressedPage, store: Store, events: Collection[Event], sections: set[str]) -> None:
+    """`sections` name the page. An event cuts a long one short, perhaps within the title."""
+
+    def names_it(quote: Quote) -> bool:
+        text = " | ".join((quote.sentence, *quote.sources))
+        return (quote.wiki == page.wiki and quote.title in page.titles) or page.masked(text, [quote.title]) != text
+
+    def cleaned(alert: Alert) -> Alert:
+        event = page.out_of(event_without_sections(alert.event, sections))
+        development = alert.development and page.out_of_development(
+            development_without_sections(alert.development, sections), [other.title for other in event.pages]
         )
-        if cleaned != alert:
-            store.sql.execute("UPDATE alerts SET body = ? WHERE seq = ?", (msgspec.json.encode(cleaned), seq))
+        quote = None if alert.quote and names_it(alert.quote) else alert.quote
+        return replace(alert, event=event, development=development, quote=quote)
+
+    condition, values = _may_name(page, "body")
+    for row, body in store.sql.execute(f"SELECT rowid, body FROM quotes WHERE {condition}", values).fetchall():
+        if names_it(msgspec.json.decode(body, type=Quote)):
+            store.sql.execute("DELETE FROM quotes WHERE rowid = ?", (row,))
+    _change_alerts(store, cleaned)
+    # No filter and no wait applies to a retraction.
+    outbox = Outbox(store, AlertFilter(), store.get("destinations", []), 0)
+    for event in events:
+        clean = page.out_of(event_without_sections(event, sections))
+        if clean != event or any(other.title in page.titles for other in clean.pages):
+            save_event(store, clean)
+        if clean.status != event.status:
+            outbox.consider(clean)
+
+
+def _may_name(page: SuppressedPage, column: str) -> tuple[str, list[str]]:
+    """A quick condition that lets every mention through. LIKE ignores case only in ASCII, and JSON has escapes."""
+    patterns = [
+        re.sub("%+", "%", "".join(c if c.isalnum() and (c.isascii() or c.upper() == c.lower()) else "%" for c in text))
+        for text in (f" {' '.join(words)} " for words in page.spellings)
+    ]
+    return f"({' OR '.join([f'CAST({column} AS TEXT) LIKE ?'] * len(patterns))})", patterns
+
+
+def _change_alerts(store: Store, change: Callable[[Alert], Alert]) -> None:
+    for seq, body in store.sql.execute("SELECT seq, body FROM alerts").fetchall():
+        alert = msgspec.json.decode(body, type=Alert)
+        if (changed := change(alert)) != alert:
+            store.sql.execute("UPDATE alerts SET body = ? WHERE seq = ?", (msgspec.json.encode(changed), seq))

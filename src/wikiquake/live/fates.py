@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from wikiquake.events import Event, Page
 from wikiquake.live.store import Store
+from wikiquake.live.tombstones import Tombstones
+from wikiquake.methods.suppression import SuppressedPage, retitled
 from wikiquake.sources.feed import Deletion, Move
 
 
@@ -23,11 +25,18 @@ def titles_of(store: Store, wiki: str, title: str) -> list[str]:
     return [title, *(row[0] for row in earlier)]
 
 
+def suppressed_page(store: Store, wiki: str, title: str) -> SuppressedPage:
+    query = "SELECT title, page_id, shown FROM fates WHERE wiki = ? AND ? IN (title, shown) AND title != shown"
+    rows = store.sql.execute(query, (wiki, title)).fetchall()
+    former = {earlier: page_id for earlier, page_id, shown in rows if shown == title}
+    return SuppressedPage(wiki, title, former, {page_id: shown for _, page_id, shown in rows if shown != title})
+
+
 class Fates:
     """Kept only for pages that the store has edits of."""
 
     def __init__(self, store: Store) -> None:
-        self._sql = store.sql
+        self._sql, self._tombstones = store.sql, Tombstones(store)
         self._load()
 
     def _load(self) -> None:
@@ -57,10 +66,16 @@ class Fates:
             )
             if isinstance(news, Move):
                 self._sql.execute("DELETE FROM fates WHERE wiki = ? AND title = ?", (news.wiki, shown))
+        if not deleted:
+            self._tombstones.lift(news.wiki, shown)
+        # An erasure may have taken rows since the last load, and a restored page must not stay hidden by them.
+        if known or (not deleted and page in self._fates):
             self._load()
 
     def clear(self, wiki: str, title: str) -> None:
         """A new page has taken the title. Where pages have ids, it cannot be mistaken for the old one."""
+        if (wiki, title) in self._first_titles:
+            self._load()
         if (fate := self._fates.get((wiki, title))) and fate.page_id is None:
             self._sql.execute("DELETE FROM fates WHERE wiki = ? AND title = ?", (wiki, title))
             self._load()
@@ -72,18 +87,9 @@ class Fates:
     def apply(self, event: Event) -> Event:
         """Rename moved pages and leave out deleted ones. A story with none left is retracted."""
         titles = [self._title(page) for page in event.pages]
-        if all(title == page.title for title, page in zip(titles, event.pages, strict=True)):
-            return event
         if not any(titles):
             return replace(event, status="retracted") if event.status in ("active", "ended") else event
-        position = {old: new for new, old in enumerate(old for old, title in enumerate(titles) if title)}
-        pages = tuple(replace(page, title=title) for page, title in zip(event.pages, titles, strict=True) if title)
-        edges = tuple(
-            replace(edge, source=position[edge.source], target=position[edge.target])
-            for edge in event.edges
-            if edge.source in position and edge.target in position
-        )
-        return replace(event, title=pages[0].title, pages=pages, edges=edges)
+        return retitled(event, titles)
 
     def _title(self, page: Page) -> str | None:
         fate = self._fates.get((page.wiki, page.title))

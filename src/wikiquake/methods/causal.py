@@ -14,6 +14,7 @@ from wikiquake.edits import AT, no_edits
 from wikiquake.errors import InputError
 from wikiquake.events import Event, ranked
 from wikiquake.methods.chunks import tidied
+from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.signals.marks import MARKS_LOOKBACK, mark
 
 
@@ -43,6 +44,9 @@ class Tracker(Protocol):
 
     def finish(self, observed: Any, now: int) -> list[Event]:
         """The input ended at `now`, with the latest `observed`: return what was waiting for more time to pass."""
+
+    def forget(self, page: SuppressedPage, edits: pl.DataFrame) -> None:
+        """Keep nothing that names the page. `edits` are its rows of `recent`, which are no article's from now on."""
 
 
 class Observation(NamedTuple):

@@ -13,6 +13,7 @@ from wikiquake.events import Event, Page, Status, event_id, moment
 from wikiquake.methods.causal import Tracker
 from wikiquake.methods.freire import editor_key, is_article_edit
 from wikiquake.methods.parameters import fill_defaults, require_at_least
+from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.phrases import counted
 from wikiquake.wikis import page_url
 
@@ -105,6 +106,13 @@ class SpikeTracker:
 
     def finish(self, observed: pl.DataFrame, now: int) -> list[Event]:
         return []
+
+    def forget(self, page: SuppressedPage, edits: pl.DataFrame) -> None:
+        for key, run in list(self.runs.items()):
+            if title := page.title_of(run.wiki, run.title, run.page_id):
+                run.title = title
+            else:
+                del self.runs[key]
 
     def _promising_rows(self, edits: pl.DataFrame, now: int) -> Ints:
         """The rows of the runs that have enough editors or may extend beyond these edits, which are few."""

@@ -14,6 +14,7 @@ from wikiquake.methods.coedit.report import report
 from wikiquake.methods.coedit.sliding import SlidingTracker
 from wikiquake.methods.coedit.slot import Recent, Slot, SlotObserver, between, slot_edits
 from wikiquake.methods.parameters import fill_defaults, require_at_least
+from wikiquake.methods.suppression import SuppressedPage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,6 +86,9 @@ class CoeditTracker(SlotObserver):
 
     def finish(self, observed: Recent, now: int) -> list[Event]:
         return [] if self.slot_end is None else list(self._slot_events(observed[0], self.slot_end, "active"))
+
+    def forget(self, page: SuppressedPage, edits: pl.DataFrame) -> None:
+        """It keeps nothing about pages."""
 
     def _slot_events(self, recent: pl.DataFrame, end: int, status: Status) -> Iterator[Event]:
         coedit = self.coedit

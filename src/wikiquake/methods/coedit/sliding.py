@@ -13,6 +13,7 @@ from wikiquake.methods.coedit.search import Search
 from wikiquake.methods.coedit.slot import Recent, Slot, SlotObserver, between, counts_at, is_read, slot_edits
 from wikiquake.methods.coedit.stories import Stories
 from wikiquake.methods.freire import editor_key
+from wikiquake.methods.suppression import SuppressedPage
 
 if TYPE_CHECKING:
     from wikiquake.methods.coedit.method import Coedit
@@ -55,6 +56,16 @@ class SlidingTracker(SlotObserver):
         if self.tick is None or between(recent, self.tick, now + 1).is_empty():
             return []
         return list(self._slide(recent, self.tick + self.coedit.update_seconds))
+
+    def forget(self, page: SuppressedPage, edits: pl.DataFrame) -> None:
+        if self.tick is None or (wiki := self.wikis.get(page.wiki)) is None:
+            return
+        in_slot = slot_edits(self.coedit, between(edits, self.tick - self.coedit.slot_seconds, self.tick), self.tick)
+        for key, editor, counts in in_slot["page", "editor", "counts"].iter_rows():
+            wiki.incidence.change(key, editor, -1, -counts)
+        wiki.stories.forget(page)
+        if not wiki.incidence.pages_of and not wiki.stories.active:
+            del self.wikis[page.wiki]
 
     def _next_change(self, recent: pl.DataFrame, tick: int) -> int | None:
         """The first later tick by which an edit has entered or left the slot."""

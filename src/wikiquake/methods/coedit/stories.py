@@ -11,6 +11,7 @@ from wikiquake.methods.coedit.densest import reaches
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.report import lead_first, report
 from wikiquake.methods.coedit.slot import Slot
+from wikiquake.methods.suppression import SuppressedPage
 
 # A page is close to the lead page if the edge between them has this share of the lead's heaviest.
 _CLOSE_SHARE = 0.5
@@ -82,6 +83,13 @@ class Stories:
                 yield self._close(story, "retracted")
             elif story.last_known_at < slot_start:
                 yield self._close(story, "ended")
+
+    def forget(self, suppressed: SuppressedPage) -> None:
+        for story in self.active:
+            pages = zip(story.pages, story.event.pages, strict=True)
+            story.pages = [key for key, page in pages if suppressed.title_of(page.wiki, page.title, page.page_id)]
+            story.event = suppressed.out_of(story.event)
+        self.active = [story for story in self.active if story.pages]
 
     def _show(self, story: Story, fresh: Story) -> Story:
         old, new = story.event, fresh.event

@@ -11,6 +11,7 @@ from wikiquake.methods.fused.model import Model, fitted_model
 from wikiquake.methods.fused.scout import FOLLOWING_CONFIDENCE, MEMORY, Scout, Sightings
 from wikiquake.methods.fused.stories import Stories
 from wikiquake.methods.fused.ties import Ties
+from wikiquake.methods.suppression import SuppressedPage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +61,7 @@ class FusedTracker:
 
     def finish(self, observed: Sightings, now: int) -> list[Event]:
         return []
+
+    def forget(self, page: SuppressedPage, edits: pl.DataFrame) -> None:
+        if self.stories:
+            self.stories.forget(page)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wikiquake.events import Category
+from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.signals.categories import Votes, add_comment_votes, title_votes, winner
 from wikiquake.signals.cues import upheaval_words
 from wikiquake.signals.words import read_wording, subject_words, years
@@ -68,6 +69,8 @@ class FollowedPage:
     start: int
     end: int
     warm_at: int
+    # The title that the next fields come from.
+    first_title: str = field(init=False)
     names: frozenset[str] = field(init=False)
     years: frozenset[str] = field(init=False)
     subject: str = field(init=False)
@@ -92,7 +95,10 @@ class FollowedPage:
     peak_hour_voices: int = 0
 
     def __post_init__(self) -> None:
-        title = self.latest.title
+        self.retitle(self.latest.title)
+
+    def retitle(self, title: str) -> None:
+        self.latest, self.first_title = self.latest._replace(title=title), title
         self.names, self.years, self.votes = read_wording(title).names, years(title), title_votes(title)
         self.category = winner(self.votes)
         words = subject_words(title)
@@ -133,6 +139,20 @@ class FollowedPage:
         fresh = names.difference(self.mentions, self.names)
         self.mentions |= fresh
         return fresh
+
+    def forget(self, suppressed: SuppressedPage) -> tuple[set[str], set[str]]:
+        """Stop naming another page; return the mentions and the links that go."""
+        titles = set(suppressed.titles) if self.latest.wiki == suppressed.wiki else set()
+        comment, links = self.latest.comment, self.latest.links
+        self.latest = self.latest._replace(
+            comment=comment and suppressed.masked(comment), links=links and [to for to in links if to not in titles]
+        )
+        self.sections = {name: count for name, count in self.sections.items() if suppressed.masked(name) == name}
+        names = (read_wording(title).names - self.names for title in suppressed.titles)
+        gone = {name for stems in names if stems <= self.mentions for name in stems}, self.links & titles
+        self.mentions -= gone[0]
+        self.links -= gone[1]
+        return gone
 
     def note_peaks(self, edit: Sighting, confidence: float) -> None:
         self.warm_at = edit.at

@@ -10,6 +10,7 @@ from wikiquake.methods.fused.context import CROWD, HOUR, WINDOW
 from wikiquake.methods.fused.pages import FollowedPage, Sighting, Tie
 from wikiquake.methods.fused.story import METHOD, Story, describe, development_without_sections, quoted
 from wikiquake.methods.fused.ties import Ties
+from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.signals.words import section
 from wikiquake.wikis import diff_url
 
@@ -124,6 +125,34 @@ class Stories:
             if story := self._story_of.get(page):
                 story.developments = [development_without_sections(item, sections) for item in story.developments]
         return bool(pages)
+
+    def forget(self, suppressed: SuppressedPage) -> None:
+        """A story goes on with its other pages. One with none left is dropped without a word, which would name it."""
+        for page in list(self.pages.values()):
+            title = suppressed.title_of(page.latest.wiki, page.latest.title, page.latest.page_id)
+            if title is None:
+                self._leave(page)
+                self._drop(page)
+                continue
+            self._ties.unfile(page, *page.forget(suppressed))
+            # A page that was moved is still filed under the words of its first title.
+            if title != page.latest.title or (page.latest.wiki, page.first_title) == (
+                suppressed.wiki,
+                suppressed.title,
+            ):
+                self._ties.forget(page)
+                page.retitle(title)
+                self._ties.introduce(page)
+        for story in self._running.values():
+            spared = [page.latest.title for page in story.pages]
+            story.developments = [suppressed.out_of_development(item, spared) for item in story.developments]
+
+    def _leave(self, page: FollowedPage) -> None:
+        if story := self._story_of.pop(page, None):
+            story.pages.remove(page)
+            story.joins = [join for join in story.joins if page not in join[:2]]
+            if not story.pages:
+                del self._running[story.id]
 
     def _follow(self, window: Sequence[Sighting]) -> FollowedPage:
         edit = window[-1]

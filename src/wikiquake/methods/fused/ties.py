@@ -1,7 +1,7 @@
 """Which followed pages belong to one story: shared editors, names, mentions, links and timing."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from operator import attrgetter, mul
 from typing import NamedTuple
@@ -108,11 +108,14 @@ class _Index:
         pages = self.pages.get(key, ())
         return pages if len(pages) <= _MAX_PAGES_A_NAME else ()
 
-    def remove(self, page: FollowedPage) -> None:
+    def remove(self, page: FollowedPage, only: Collection[str] | None = None) -> None:
         for key in self.keys.pop(page, ()):
-            self.pages[key].remove(page)
-            if not self.pages[key]:
-                del self.pages[key]
+            if only is None or key in only:
+                self.pages[key].remove(page)
+                if not self.pages[key]:
+                    del self.pages[key]
+            else:
+                self.keys.setdefault(page, []).append(key)
 
 
 class Ties:
@@ -157,6 +160,10 @@ class Ties:
         for other in page.ties:
             del other.ties[page]
         page.ties.clear()
+
+    def unfile(self, page: FollowedPage, mentions: Collection[str], links: Collection[str]) -> None:
+        self._mentions.remove(page, mentions)
+        self._links.remove(page, links)
 
     def _meet(
         self,
