@@ -41,6 +41,10 @@ def suppression(title=LIBEL):
     return Batch(news=[about(Deletion, title), about(Suppression, title)])
 
 
+def quiet_days(days):
+    return [edit(1100 + half * DAY // 2, "Gravel", "Bo") for half in range(2 * days)]
+
+
 def traces(path):
     """Even the stems that detection makes of words count."""
     content = bytes_on_disk(path)
@@ -87,7 +91,7 @@ def test_a_suppressed_title_is_nowhere_and_the_rest_of_its_story_lives_on(path, 
         shown = "".join(client.get(address, follow_redirects=True).raise_for_status().text for address in addresses)
     assert (QUAKE in shown, "xylop" in shown.lower()) == (True, False)
 
-    more = burst(QUAKE, 3, 1000, who="Last", first_id=201, **other), [edit(3 * DAY, "Gravel", "Bo")]
+    more = burst(QUAKE, 3, 1000, who="Last", first_id=201, **other), quiet_days(3)
     play(path, [batch(rows) for rows in more], methods=METHODS)
     assert traces(path) == []
     (after,) = (event for event in stored(path) if event.id == story.id)
@@ -96,9 +100,10 @@ def test_a_suppressed_title_is_nowhere_and_the_rest_of_its_story_lives_on(path, 
     assert "active" not in {event.status for event in stored(path)}
 
 
-@pytest.mark.parametrize("later", [200, 3 * DAY])
-def test_a_told_story_with_no_page_left_is_retracted_without_its_name(path, later):
-    play(path, [batch(burst(LIBEL, page_id=7), [edit(later, "Gravel", "Ann")] * 2)], ends=False)
+@pytest.mark.parametrize(("days", "status"), [(0, "active"), (4, "ended")])
+def test_a_told_story_with_no_page_left_is_retracted_without_its_name(path, days, status):
+    play(path, [batch(burst(LIBEL, page_id=7), quiet_days(days))], ends=False)
+    assert [event.status for event in stored(path)] == [status]
     with closing(Store(path, write=True)) as store:
         store.set(destinations=["desk"])
     play(path, [suppression()])

@@ -84,8 +84,8 @@ class Detectors:
         self._codec = Codec(GenericAlias(tuple, (trackers, int | None)), map(type, methods))
         # Hashes change with Polars, and what a field means with any release.
         self._made_by = f"wikiquake {__version__}/{self._codec.version}, Polars {pl.__version__}, {list(methods)!r}"
-        # For a story that a rebuild found again under another id, the id and second under which it was reported.
-        self._known_as: dict[str, tuple[str, int]] = store.get("known_as", {})
+        # For a story that a rebuild found again under another id, the id, `detected_at` and `start` that it had.
+        self._known_as: dict[str, tuple[str, int, int]] = store.get("known_as", {})
 
     def _begin(self) -> None:
         trackers = [method.tracker() for method in self._methods]
@@ -174,7 +174,7 @@ class Detectors:
         return None if is_ours and not store.get("pruned_before") else found
 
     def adopt(self, found: Event, stored: Event) -> None:
-        self._known_as[found.id] = stored.id, int(stored.detected_at.timestamp())
+        self._known_as[found.id] = stored.id, int(stored.detected_at.timestamp()), int(stored.start.timestamp())
         self._store.set(known_as=self._known_as)
 
     def _catch_up(self, seq: int) -> dict[str, Event]:
@@ -204,5 +204,7 @@ class Detectors:
         if event.merged_into in known_as:
             event = msgspec.structs.replace(event, merged_into=known_as[event.merged_into][0])
         if event.id in known_as:
-            event = msgspec.structs.replace(event, id=known_as[event.id][0], detected_at=moment(known_as[event.id][1]))
+            id_, detected_at, start = known_as[event.id]
+            start_time = min(event.start, moment(start))
+            event = msgspec.structs.replace(event, id=id_, detected_at=moment(detected_at), start=start_time)
         return event
