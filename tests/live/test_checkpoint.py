@@ -92,8 +92,8 @@ def test_a_story_in_hundreds_of_languages_survives_a_restart(tmp_path):
     assert [len(event.pages) for event in stored(path, include_merged=False)] == [251]
 
 
-@pytest.mark.parametrize("fault", ["read", "written"])
-def test_a_checkpoint_that_fails_is_reported_and_rebuilt(tmp_path, monkeypatch, caplog, fault):
+@pytest.mark.parametrize(("fault", "words"), [("read", "checkpoint cannot be read"), ("written", "annotate x")])
+def test_a_checkpoint_that_fails_is_reported_and_rebuilt(tmp_path, monkeypatch, caplog, fault, words):
     path = tmp_path / "watch.db"
     with monkeypatch.context() as patch:
         if fault == "written":
@@ -102,5 +102,5 @@ def test_a_checkpoint_that_fails_is_reported_and_rebuilt(tmp_path, monkeypatch, 
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE checkpoint SET state = substr(state, 1, 99)")
     said += play(path, [Batch(edits=table(burst(QUAKE, 2, 200, who="Late")))])
-    assert len([line for line in said + caplog.messages if f"checkpoint cannot be {fault}" in line]) == 1
+    assert len([line for line in said + caplog.messages if words in line]) == 1
     assert ([event.pages[0].editors for event in stored(path)], len(queued(path))) == ([12], 1)

@@ -12,7 +12,9 @@ import polars as pl
 from wikiquake.edits import ARTICLE_NAMESPACE, no_edits
 from wikiquake.events import Event, moment
 from wikiquake.live.checkpoint import Codec
+from wikiquake.live.faults import is_fault
 from wikiquake.live.store import Store
+from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.live.tombstones import Tombstones, blanked
 from wikiquake.methods import causal
 from wikiquake.methods.fused import FusedTracker
@@ -25,8 +27,6 @@ from wikiquake.sources.store_log import log_chunks
 from wikiquake.version import __version__
 
 _Observed = list[tuple[causal.Tracker, Any]]
-# Polars reports some damaged frames by a panic, which is no Exception.
-_FAILURES = (Exception, pl.exceptions.PanicException)
 _log = logging.getLogger(__name__)
 
 
@@ -143,15 +143,19 @@ class Detectors:
         return list(map(self._as_known, causal.finish(self._state)))
 
     def save(self) -> None:
-        sql = self._store.sql
-        # An older one must go in any case: it may hold what has since been erased, or need edits that are pruned.
+        sql, state = self._store.sql, self._codec.dump((self._several.trackers, self.closed))
         sql.execute("DELETE FROM checkpoint")
-        try:
-            state = self._codec.dump((self._several.trackers, self.closed))
-        except _FAILURES as error:
-            self._say(f"the checkpoint cannot be written ({error!r}), so a restart will rebuild from the stored edits")
-            return
         sql.execute("INSERT INTO checkpoint SELECT ?, coalesce(max(seq), 0), ? FROM edits", (self._made_by, state))
+
+    def replace_checkpoint(self) -> None:
+        """After an erasure the old one must go, even if no new one can be written."""
+        self._store.sql.execute("DELETE FROM checkpoint")
+        try:
+            self.save()
+        except FAILURES as error:
+            if not is_fault(error):
+                raise
+            self._say(f"the checkpoint cannot be written ({cause_of(error)}), so a restart will rebuild detection")
 
     def restore(self) -> dict[str, Event] | None:
         """Come back to where the store's last commit left off.
@@ -167,8 +171,10 @@ class Detectors:
                 self._load_checkpoint(*row)
                 found = self._catch_up(row[0])
                 return None if is_ours else found
-            except _FAILURES as error:
-                self._say(f"the checkpoint cannot be read ({error!r}), so detection is rebuilt from the stored edits")
+            except FAILURES as error:
+                if not is_fault(error):
+                    raise
+                self._say(f"the checkpoint cannot be read ({cause_of(error)}), so detection is rebuilt")
                 self._begin()
         found = self._catch_up(0)
         return None if is_ours and not store.get("pruned_before") else found

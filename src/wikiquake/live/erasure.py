@@ -33,10 +33,10 @@ def erase(news: Suppression, store: Store, detectors: Detectors) -> None:
         rows = store.sql.execute(query, (news.wiki, news.rev_id)).fetchall()
         titles = {*titles_of(store, news.wiki, news.title), *(title for title, _ in rows)}
         if _erase_revisions(store, detectors, news.wiki, titles, {news.rev_id}, [text for _, text in rows if text]):
-            detectors.save()
+            detectors.replace_checkpoint()
     else:
         _erase_page(suppressed_page(store, news.wiki, news.title), store, detectors)
-        detectors.save()
+        detectors.replace_checkpoint()
 
 
 def _erase_revisions(

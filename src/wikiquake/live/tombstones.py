@@ -1,5 +1,7 @@
 """Suppressed titles, kept as keyed hashes for a day, so that what arrives late does not bring one back."""
 
+from datetime import datetime
+
 import polars as pl
 
 from wikiquake.edits import ARTICLE_NAMESPACE
@@ -51,7 +53,7 @@ class Tombstones:
         if not (stones := self._store.get("tombstones")):
             return edits
         kept = {key: at for key, at in stones.items() if at > (now or 0) - _KEPT_SECONDS}
-        hidden, late = [], {}
+        hidden, late = list[bool](), dict[tuple[str, str], datetime]()
         for wiki, title, namespace, new, made in edits["wiki", "title", "namespace", "new", "timestamp"].iter_rows():
             key = self._key(wiki, title) if namespace == ARTICLE_NAMESPACE else None
             if key in kept and new and made.timestamp() > kept[key]:
