@@ -15,7 +15,7 @@ from wikiquake.live.store import Store
 from wikiquake.live.supervisor import Supervisor
 from wikiquake.sources.page_facts import PageFacts
 
-LookUp = Callable[[str, Sequence[str]], list[PageFacts]]
+LookUp = Callable[[str, Sequence[str]], Iterable[PageFacts]]
 """Answers for some titles of a wiki. Raises OSError when it cannot."""
 
 _PageName = tuple[str, str]
