@@ -40,9 +40,7 @@ class Script:
 def play(path, batches, *, methods=(Fused(),), wanted=AlertFilter(), keep_days=7, backlog=None, ends=True):  # noqa: B008
     """Returns what the watch said. Alerts stay queued, for `queued` to read."""
     said = []
-    plan = Plan(
-        methods=methods, keep_seconds=keep_days * 86400, is_replay=False, asks=False, with_addresses=lambda e: e
-    )
+    plan = Plan(methods=methods, keep_seconds=keep_days * 86400, asks=False, with_addresses=lambda e: e)
     with closing(Store(path, write=True)) as store:
         if backlog:
             store.set(backlog=[int(time.timestamp()) for time in backlog])

@@ -33,7 +33,7 @@ HIDDEN = "Zymurgical"
 
 def the_edits(seed, faults, chance):
     """Simulated edits, each in a second of its own, with planted stories."""
-    rows = burst(LAST, 14, 60 * HOURS + 5, 1, "Late") + [edit(60 * HOURS + 60, "Gravel", "Closer")]
+    rows = [*burst(LAST, 14, 60 * HOURS + 5, 1, "Late"), edit(60 * HOURS + 60, "Gravel", "Closer")]
     for number in range(3):
         rows += burst(f"2021 {('Orla flood', 'Venn fire', 'Tarn riots')[number]}", 12, chance.randrange(500), 2, number)
     if "tied story" in faults:
@@ -146,7 +146,7 @@ def logged(path):
 
 
 def wait_for(condition, process, said):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 40
     while not condition():
         assert process.is_alive(), said.read_text()
         assert time.monotonic() < deadline, said.read_text()
@@ -167,6 +167,7 @@ def test_faults_and_kills_lose_and_double_nothing(seed, tmp_path):
     with serve(faults=noise, rate=3000, honours=["id"]) as stream, desk(random.Random(seed), drips) as hook:
         stream.run = 50
         arguments = ["--store", path, "--stream-url", stream.url, "--webhook", hook.url, "--no-dashboard"]
+        arguments += ["--format", "none"]
         for part in parts:
             before = logged(path) or 0
             stream.add(part)

@@ -1,27 +1,26 @@
 import json
-import random
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections import defaultdict
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
 from loopback_api import serving
-from loopback_stream import Faults, as_page_change, as_recentchange, serve
+from loopback_stream import as_page_change, as_recentchange, serve
 from planted import table
 from typer.testing import CliRunner
-from watching import QUAKE, as_json, burst, bytes_on_disk, stored
+from watching import QUAKE, burst, bytes_on_disk, play, stored
 
 from wikiquake import InputError, WatchSettings, detect, read_edits, simulate, watch
 from wikiquake.cli import app
 from wikiquake.live import running
 from wikiquake.live.health import read_status
 from wikiquake.live.store import Store, reading
+from wikiquake.sources.feed import Batch
 
 PAST = datetime(2021, 3, 4, tzinfo=UTC)
 
@@ -199,60 +198,28 @@ def test_a_full_disk_is_said_and_loses_nothing(path, monkeypatch):
     assert read_edits(path)["rev_id"].equals(edits["rev_id"])
 
 
-def test_fifty_kills_and_a_faulty_stream_lose_and_double_nothing(path, tmp_path):
-    edits = simulate(edits=20_000, days=3, stories=45, start=PAST, seed=4).edits
-    edits = edits.with_columns(
-        pl.col("comment").str.replace(" ", "\u2028", literal=True), pl.col("user").replace(edits["user"][7], None)
-    )
-    watch(WatchSettings(replay=edits, format="none", alerts=tmp_path / "expected.jsonl"))
-    expected = {alert["key"]: alert["event"]["title"] for alert in lines((tmp_path / "expected.jsonl").read_text())}
-
-    received, chance = defaultdict(set), random.Random(9)
-
-    def desk(params):
-        if chance.random() < 0.2:
-            return 503, {"Retry-After": "0"}, b""
-        alert = json.loads(params["body"])
-        received[alert["key"]].add(alert["event"]["title"])
-        return {}
-
-    faults = Faults(seed=1, cut=0.001, stall=0.0002, refuse=0.1, duplicate=0.02, malformed=0.002, canary=0.002)
-    events, pause = as_page_change(edits), random.Random(3)
-    with serve(faults=faults, rate=3000, honours=["id"]) as stream, serving(desk) as hook:
-        arguments = command("watch", "--store", path, "--stream-url", stream.url, "--webhook", hook.url + "?token=hush")
-
-        def progress(beyond):
-            started = time.monotonic()
-            while logged(path) <= beyond and time.monotonic() - started < 2:
-                time.sleep(0.01)
-            if logged(path) <= beyond:
-                stream.cut()  # Ends a stall sooner than the client's own timeout would.
-            return logged(path) > beyond
-
-        for life in range(50):
-            before = logged(path)
-            stream.add(events[life * 400 : (life + 1) * 400])
-            with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                try:
-                    if life % 5:
-                        wait_for(lambda before=before: progress(before))
-                    time.sleep(pause.random() * (0.15 if life % 5 else 0.8))
-                finally:
-                    process.kill()
-        with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                wait_for(lambda: progress(19_999))
-                last = int(edits["timestamp"].max().timestamp())
-                wait_for(lambda: status(path).clock.timestamp() >= last and not status(path).pending_alerts)
-                wait_for(lambda: status(path).state != "stopped")
-            finally:
-                process.terminate()
-            assert "hush" not in process.stderr.read()
-    assert read_edits(path)["rev_id"].equals(edits["rev_id"])
-    assert as_json(stored(path)) == as_json(detect(edits, include_merged=True))
-    assert received == {key: {title} for key, title in expected.items()}
-    assert len(expected) > 5
-    assert b"hush" not in bytes_on_disk(path)
+def test_a_store_whose_clock_was_pushed_ahead_is_set_back(path, tmp_path):
+    """As the released version left it, after twenty events dated 23 hours ahead."""
+    alerts, ahead = tmp_path / "alerts.jsonl", int(time.time()) + 23 * 3600
+    early = recent(burst("Orla Venn", 3, who="B", first_id=1), timedelta(hours=2))
+    wrong = recent(burst("Gravel", 20, gap=0, who="C", first_id=10), timedelta(hours=-23))
+    story = recent(burst(QUAKE, 14, gap=1 / 60, first_id=100), timedelta(seconds=-15))
+    with serve(as_page_change(pl.concat([early, story]))) as server:
+        with watching(store=path, stream_url=server.url, wiki=["de"]):
+            wait_for(lambda: status(path).clock)
+        with closing(Store(path, write=True)) as store:
+            position = json.loads(store.get("position")) | {"since": ahead, "latest": ahead}
+            position["places"] = [place | {"timestamp": 1000 * ahead} for place in position["places"]]
+            store.set(closed=None)
+            store.sql.execute("DELETE FROM checkpoint")
+        play(path, [Batch(edits=pl.concat([early, wrong]), until=ahead, position=json.dumps(position))], ends=False)
+        with watching(store=path, stream_url=server.url, alerts=alerts) as said:
+            wait_for(lambda: QUAKE in alerts.read_text())
+            wait_for(lambda: logged(path) == 37)
+    log = read_edits(path)
+    assert log["known_at"].to_list() == [*early["timestamp"], *[early["timestamp"][-1]] * 20, *story["timestamp"]]
+    assert max(status(path).clock, *(event.end for event in stored(path))) <= story["timestamp"][-1]
+    assert any("set back" in line for line in said)
 
 
 def test_a_story_on_a_real_mediawiki_is_quoted_followed_and_retracted(mediawiki, path, tmp_path):

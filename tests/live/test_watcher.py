@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from planted import at, edit, table
-from watching import DAY, QUAKE, burst, bytes_on_disk, play, queued, stored
+from watching import QUAKE, burst, bytes_on_disk, play, queued, stored
 
 from wikiquake import InputError, detect, read_edits, simulate
 from wikiquake.alerts import Quote
@@ -71,14 +71,6 @@ def test_with_late_and_repeated_edits_live_equals_detect_on_the_log(path, fortni
 def test_edits_without_ids_are_counted_once(path):
     play(path, [batch(burst(QUAKE)), batch(burst(QUAKE))])
     assert [page.edits for page in stored(path)[0].pages] == [10]
-
-
-def test_an_edit_from_the_far_future_does_not_make_the_rest_late(path):
-    rows = burst(QUAKE)
-    play(path, [batch(rows[:1]), batch([edit(9000 * DAY, "Gravel", "Ann")]), batch(rows[1:])])
-    assert [event.detected_at for event in stored(path)] == [detect(table(rows))[0].detected_at]
-    with reading(path) as store:
-        assert "1 malformed event left out" in read_status(store).lines()[0]
 
 
 def test_no_editor_is_named_in_the_store(path):

@@ -175,3 +175,23 @@ def test_batches_go_on_and_say_why_while_the_wiki_asks_for_a_wait():
         stop.set()
         assert list(batches) == []
         assert len(server.asked) == 1
+
+
+def test_polls_go_by_the_wikis_clock():
+    now, machine = int(time.time()) - 3 * 3600, int(time.time())
+    dates = {1: now - 9000, 2: now - 300, 3: now + 23 * 3600}
+
+    def wiki(params):
+        change = {"type": "edit", "ns": 1, "title": "Talk:Dam", "user": "Ann"}
+        changes = [change | {"revid": rev_id, "timestamp": listing.spelled(at)} for rev_id, at in dates.items()]
+        listed = [change for change in changes if change["timestamp"] >= params.get("rcstart", "")]
+        return {"curtimestamp": listing.spelled(now), "query": {"recentchanges": listed}}
+
+    with (
+        serving(wiki) as server,
+        Site.open("enwiki", server.url) as site,
+        following(site, machine - 600) as batches,
+    ):
+        batch = gather(batches, lambda batch: batch.until)[-1]
+    assert batch.edits.select("rev_id", pl.col("timestamp").dt.epoch("s")).rows() == [(2, now - 300), (3, now)]
+    assert (batch.until, batch.now) == (now - 1, now)

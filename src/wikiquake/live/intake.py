@@ -1,7 +1,6 @@
 """From a feed's batch to the store's log: each edit once, without names, stamped with when it became known."""
 
 import hashlib
-import time
 from collections import Counter, deque
 from typing import Any
 
@@ -17,8 +16,6 @@ from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, PageNews, 
 from wikiquake.sources.store_log import LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
 
 _MICROSECONDS = 1_000_000
-# An edit this far ahead of both the stream and this machine would make every later one late.
-_MAX_LEAP_SECONDS = 24 * 3600
 _INSERT = f"INSERT OR IGNORE INTO edits (identity, {', '.join(LOG_COLUMNS)}) VALUES (?{', ?' * len(LOG_COLUMNS)})"
 _TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _COMMENT, _PAGE_ID, _ITEM, _LINKS, _KNOWN_AT = map(
     LOG_COLUMNS.index,
@@ -27,9 +24,8 @@ _TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _COMMENT, _PAGE_ID, _ITEM, _LINKS, 
 
 
 class Intake:
-    def __init__(self, store: Store, fates: Fates, lookups: Lookups, *, trusted: bool) -> None:
-        """A `trusted` feed is a file, whose times may leap."""
-        self._store, self._fates, self._lookups, self._trusted = store, fates, lookups, trusted
+    def __init__(self, store: Store, fates: Fates, lookups: Lookups) -> None:
+        self._store, self._fates, self._lookups = store, fates, lookups
         self._secret = bytes.fromhex(store.get("secret"))
         self._erased = set(store.sql.execute("SELECT wiki, rev_id FROM erased"))
         self.links = PendingLinks(store)
@@ -48,8 +44,6 @@ class Intake:
                 self._hear(news.popleft())
             if forgotten is not None and row[_TIMESTAMP] < forgotten * _MICROSECONDS:
                 self.counts["too_old"] += 1
-            elif self._leaps(row[_KNOWN_AT]):
-                self.counts["malformed"] += 1
             elif self._log(identity, row, closed):
                 logged.append(tuple(row))
         while news:
@@ -74,11 +68,6 @@ class Intake:
         """Negative, so that it is no revision's id."""
         digest = hashlib.blake2b(ascii(row).encode(), key=self._secret, digest_size=8).digest()
         return -1 - (int.from_bytes(digest) >> 1)
-
-    def _leaps(self, known_at: int) -> bool:
-        if self._trusted or self._latest is None or known_at <= self._latest + _MAX_LEAP_SECONDS * _MICROSECONDS:
-            return False
-        return known_at > (time.time() + _MAX_LEAP_SECONDS) * _MICROSECONDS
 
     def _log(self, identity: int, row: list[Any], closed: int | None) -> bool:
         known_at = row[_KNOWN_AT] if self._latest is None else max(row[_KNOWN_AT], self._latest)

@@ -163,7 +163,6 @@ class _Run:
         plan = Plan(
             methods=list(self._methods.values()),
             keep_seconds=int(settings.keep.total_seconds()),
-            is_replay=self._replay is not None,
             asks=wikis.can_ask,
             with_addresses=wikis.with_addresses,
         )

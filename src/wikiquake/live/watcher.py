@@ -10,6 +10,7 @@ from functools import partial
 from wikiquake.enrichment import with_category
 from wikiquake.events import Event, moment
 from wikiquake.live.activity import record_activity
+from wikiquake.live.clock_repair import set_back
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.erasure import erase
 from wikiquake.live.event_table import events_with_page, save_event
@@ -23,7 +24,7 @@ from wikiquake.live.recovery import reconcile
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.methods.registry import CausalMethod
-from wikiquake.sources.feed import Batch, Deletion, Feed, Gap, Move, PageNews, Suppression
+from wikiquake.sources.feed import Batch, Deletion, Feed, Gap, Move, PageNews, Suppression, is_ahead
 
 DAY = 24 * 3600
 _CHECKPOINT_EDITS, _CHECKPOINT_SECONDS = 100_000, 900
@@ -37,7 +38,6 @@ _LINKS_KEPT = DAY
 class Plan:
     methods: Sequence[CausalMethod]
     keep_seconds: int
-    is_replay: bool
     asks: bool
     # Gives an event its pages' addresses.
     with_addresses: Callable[[Event], Event]
@@ -56,6 +56,8 @@ class Watcher:
         with closing(feed.batches(self._store.get("position"), stop)) as batches:
             for batch in batches:
                 self._problems.report("edits", batch.trouble)
+                if batch.now is not None and is_ahead(self._detectors.closed, batch.now):
+                    self._set_back(batch.now)
                 self._commit(batch, self._consume)
                 self._problems.report("store", None)
                 if not batch.edits.is_empty():
@@ -68,6 +70,12 @@ class Watcher:
             self._checkpoint()
             if not stop.is_set():
                 self._save(self._detectors.finish())
+
+    def _set_back(self, now: int) -> None:
+        self._problems.say("the store's clock had been pushed into the future, and is set back")
+        with self._store.transaction():
+            set_back(self._store, now)
+        self._commit(Batch(), self._start)
 
     def _commit(self, batch: Batch, work: Callable[[Batch], None]) -> None:
         """After a failure, nothing in memory is trusted: the batch is done again from the last commit."""
@@ -101,7 +109,7 @@ class Watcher:
 
     def _restore(self) -> dict[str, Event] | None:
         self._fates = Fates(self._store)
-        self._intake = Intake(self._store, self._fates, self.lookups, trusted=self._plan.is_replay)
+        self._intake = Intake(self._store, self._fates, self.lookups)
         self._saved_edits = self._intake.counts["edits"]
         self._detectors = Detectors(self._plan.methods, self._store)
         return self._detectors.restore()
