@@ -11,20 +11,21 @@ _IMPORTED = ["pytest", "wikiquake.cli.watch", "wikiquake.live.running", "wikiqua
 
 def _watch(arguments, said, failures):
     from wikiquake.cli import main
+    from wikiquake.live import courier
     from wikiquake.outputs.alerts import webhooks
     from wikiquake.sources.stream import EventStream, client
 
     EventStream.__init__.__kwdefaults__ |= {"backoff": (0.02, 0.1), "stall_seconds": 1.0}
     webhooks.webhook.__kwdefaults__["timeout"] = 1.0
     client.BATCH_SECONDS, client.QUIET_SECONDS = 0.05, 0.5
-    send, errors = webhooks._Webhook.send, [RuntimeError("planted failure")] * failures
+    deliver, errors = courier.deliver, [RuntimeError("planted failure")] * failures
 
-    def failing(sink, alert):
+    def failing(*arguments, **options):
         if errors:
             raise errors.pop()
-        send(sink, alert)
+        return deliver(*arguments, **options)
 
-    webhooks._Webhook.send = failing
+    courier.deliver = failing
     os.dup2(os.open(said, os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
     sys.argv = ["wikiquake", "watch", *map(str, arguments)]
     main()

@@ -85,9 +85,7 @@ def test_a_rewind_across_a_datacentre_switch_comes_in_order(most_held, cut, monk
     with serve(old + new, Faults(seed=2, cut=cut)) as server:
         server.run = 400
         batches = follow(server.url, has(4000, 8000), since=T0)
-    dated = seconds(batches)
-    assert dated == {n + 1: 3 * n for n in range(8000)}
-    assert (pl.Series(dated.values()).cum_max() - pl.Series(dated.values())).max() <= 120
+    assert list(seconds(batches).items()) == [(n + 1, 3 * n) for n in range(8000)]
     assert (len(server.requests) > 1) == (cut > 0 or most_held < 4000)
 
 

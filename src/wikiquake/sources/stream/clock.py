@@ -16,6 +16,7 @@ _Event = TypeVar("_Event")
 LOOKAHEAD = 2000
 # A leap is false if, within this many events, its topic is back behind it for a few in a row, or most of the last few.
 _WITNESSES, _FEW, _MOST = 100, 5, 3
+_RECENT_SECONDS = 300
 
 
 def _wall_clock() -> float:
@@ -96,7 +97,7 @@ class StreamClock(Generic[_Event]):
             topic = min(turns, key=lambda topic: (turns[topic], self._topics[topic][0].number))
             queue = self._topics[topic]
             number, second, event = queue[0]
-            if second <= horizon and self._must_wait(topic, lookahead):
+            if second <= horizon and self._must_wait(topic, lookahead, horizon):
                 return
             yield from self._undated_before(number)
             queue.popleft()
@@ -112,15 +113,16 @@ class StreamClock(Generic[_Event]):
             yield Dated(event, second, is_believed)
         yield from self._undated_before(math.inf)
 
-    def _must_wait(self, topic: str | None, lookahead: int) -> bool:
+    def _must_wait(self, topic: str | None, lookahead: int, horizon: int) -> bool:
         queue = self._topics[topic]
         number, second, _ = queue[0]
-        awaited = [last.number for last in self._topics_behind(second)]
-        if self._leaps(second):
-            # An older topic may be yet to speak, unless the clock is on this one or the other datacentre's is here.
-            is_oldest = topic in self._leading or len(self._topics) > 1
-            if not is_oldest or len(queue) < _WITNESSES:
-                awaited.append(number)
+        # Exact order costs a backlog nothing, but would delay news.
+        overtaken = second - (FUTURE_SECONDS if second > horizon - _RECENT_SECONDS else 0)
+        awaited = [last.number for last in self._topics_behind(overtaken)]
+        # An older topic may be yet to speak, unless the clock is on this one or the other datacentre's is here.
+        is_oldest = topic in self._leading or len(self._topics) > 1 or overtaken <= (self.second or 0)
+        if not is_oldest or (self._leaps(second) and len(queue) < _WITNESSES):
+            awaited.append(number)
         return bool(awaited) and self._added - max(awaited) < lookahead
 
     def _leaps(self, second: int) -> bool:
@@ -130,7 +132,7 @@ class StreamClock(Generic[_Event]):
         """The last event of each topic that has kept up with the clock, and may have more before `second`."""
         kept_up = (self.second or 0) - 2 * FUTURE_SECONDS
         for topic, last in self._last_heard.items():
-            if topic not in self._topics and kept_up <= last.second < second - FUTURE_SECONDS:
+            if topic not in self._topics and kept_up <= last.second < second:
                 yield last
 
     def _turn(self, queue: deque[_Held[_Event]], horizon: int) -> int:
