@@ -15,7 +15,7 @@ from wikiquake.errors import InputError
 from wikiquake.events import Event, ranked
 from wikiquake.methods.chunks import tidied
 from wikiquake.methods.suppression import SuppressedPage
-from wikiquake.signals.marks import MARKS_LOOKBACK, mark
+from wikiquake.signals.marks import MARKS_LOOKBACK, mark_compactly
 
 
 class Tracker(Protocol):
@@ -58,7 +58,7 @@ class Observation(NamedTuple):
 class Window:
     """The marked edits that are still needed. All edits up to `now` are in; those from `first_new` on are new."""
 
-    recent: pl.DataFrame = field(default_factory=lambda: mark(None, no_edits()))
+    recent: pl.DataFrame = field(default_factory=lambda: mark_compactly(None, no_edits()))
     first_new: int = 0
     now: int | None = None
     # The latest second's edits wait here, because the next chunk may hold more of that second.
@@ -148,4 +148,4 @@ def _slide(window: Window, edits: pl.DataFrame, lookback: int, until: int | None
     if window.now is not None:
         kept = kept.slice(kept["at"].search_sorted(window.now - max(lookback, MARKS_LOOKBACK), side="left"))
     ready = at.search_sorted(now, side="right")
-    return Window(mark(tidied(kept), edits.head(ready)), kept.height, now, edits.slice(ready))
+    return Window(mark_compactly(tidied(kept), edits.head(ready)), kept.height, now, edits.slice(ready))

@@ -23,7 +23,17 @@ MARKS_LOOKBACK = REVERT_WINDOW
 
 def mark(earlier: pl.DataFrame | None, edits: pl.DataFrame) -> pl.DataFrame:
     """Mark `edits` and append them to the marked `earlier` ones, whose `reverted_at` they may set."""
-    fresh = mark_singly(edits)
+    return _appended(earlier, mark_singly(edits))
+
+
+def mark_compactly(earlier: pl.DataFrame | None, edits: pl.DataFrame) -> pl.DataFrame:
+    """As `mark`, for a window that is kept: `user` and `sha1`, which are only compared, become hashes."""
+    fresh = mark_singly(edits).drop("parent_id", "known_at")
+    hashes = (pl.when(pl.col(name).is_not_null()).then(pl.col(name).hash()) for name in ("user", "sha1"))
+    return _appended(earlier, fresh.with_columns(hashes))
+
+
+def _appended(earlier: pl.DataFrame | None, fresh: pl.DataFrame) -> pl.DataFrame:
     if earlier is None or earlier.is_empty():
         return mark_reverts(fresh, 0)
     return mark_reverts(pl.concat([earlier, fresh]), earlier.height)
