@@ -103,7 +103,8 @@ class TitleRules:
     @lru_cache(maxsize=1024)
     def for_wiki(cls, wiki: str) -> Self:
         """The rules of a Wikimedia wiki, by database name. Any other wiki gets MediaWiki's English defaults."""
-        code = language(wiki)
+        # The tables go by the database's own code, which a few wikis have outgrown.
+        code = "be-x-old" if language(wiki) == "be-tarask" else language(wiki)
         is_wikipedia = code is not None and is_encyclopedia(wiki)
         names, aliases = dict(_CANONICAL_NAMES), dict(_WIKIPEDIA_ALIASES if is_wikipedia else {})
         custom: dict[str, str] = {}

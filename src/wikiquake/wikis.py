@@ -59,7 +59,7 @@ def language(wiki: str) -> str | None:
     parts = name_parts(wiki)
     if parts is None:
         return None
-    return "en" if parts[0] == "simple" else parts[0].replace("_", "-")
+    return "en" if parts[0] == "simple" else _subdomain(parts[0])
 
 
 @lru_cache(maxsize=4096)

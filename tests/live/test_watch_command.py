@@ -143,11 +143,12 @@ def test_a_first_start_shows_the_backlog_and_alerts_only_on_what_follows(path, t
             as_events(recent(burst("Orla Venn", 12, gap=1 / 60, who="B"), timedelta(seconds=-15)), first_rev_id=100)
         )
         wait_for(lambda: [event for event in stored(path) if event.pages[0].edits == 12])
-        wait_for(alerts.read_text)
+        wait_for(lambda: alerts.read_text().count("\n") == 2)
         assert status(path).state == "live"
         second = run("watch", "--store", path, "--stream-url", server.url)
         briefing = run("events", path, "--since", "8h", "--top", "1", "--tz", "Asia/Tokyo")
-    assert [alert["event"]["title"] for alert in lines(alerts.read_text())] == ["Orla Venn"]
+    told = sorted((alert["kind"], alert["event"]["title"]) for alert in lines(alerts.read_text()))
+    assert told == [("briefing", QUAKE), ("story", "Orla Venn")]
     assert (second.returncode, "another `wikiquake watch`" in second.stderr) == (2, True)
     assert ("Asia/Tokyo" in briefing.stdout, "watch is live" in briefing.stderr) == (True, True)
     assert status(path).state == "stopped"

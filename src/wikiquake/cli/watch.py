@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 Texts = list[str] | None
 _MAX_WATCHLIST_KIB = 32 << 10
-_BRIEFED = 10
 
 
 def watch(
@@ -122,17 +121,9 @@ def watch(
         stop=stop_on_signals(),
         beside=serving if dashboard else None,
         say=say,
-        on_caught_up=_brief if format == "table" else _summarise,
+        on_caught_up=_summarise,
         on_end=_summarise,
     )
-
-
-def _brief(store: "Store") -> None:
-    from wikiquake.live.briefing import briefing
-    from wikiquake.outputs import write_events
-
-    say("caught up; the biggest stories so far follow, and alerts from now on")
-    write_events(briefing(store, top=_BRIEFED), None)
 
 
 def _summarise(store: "Store") -> None:
