@@ -169,7 +169,7 @@ class _Follower:
             if self._stalled_at is not None and self._position.latest != self._stalled_at:
                 self._stalled_at = self._trouble = None
                 batch = replace(batch, trouble=collector.trouble)
-            yield replace(batch, now=self._present and self._present.now())
+            yield replace(batch, now=self._present.now() if self._present else None)
         return ended or Ended()
 
     def _take(self, lookahead: int) -> None:
