@@ -85,6 +85,14 @@ def test_every_kind_of_destination_gets_the_briefing(path, clock, tmp_path, caps
     assert queued(path) == []
 
 
+def test_a_slow_clock_does_not_make_old_news_new(path, clock):
+    clock.fast = -180
+    rows = burst(QUAKE, 12, -120, gap=1)
+    batch = Batch(edits=table(rows), until=int(at(0).timestamp()), now=int(at(0).timestamp()))
+    play(path, [batch], backlog=(at(-540), at(-180)), ends=False)
+    assert told(path) == [("briefing", QUAKE)]
+
+
 def test_a_short_stop_alerts_as_usual(path, clock):
     start(path, clock)
     clock.minute = 25

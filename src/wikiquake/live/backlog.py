@@ -1,4 +1,4 @@
-"""Which news is old, at a first start or after a long stop, by a machine's clock that may be fast."""
+"""Which news is old, at a first start or after a long stop, by a machine's clock that may be wrong."""
 
 import math
 import time
@@ -28,6 +28,7 @@ class Backlog:
         self._closed: int | None = None
         self._moved_at = time.monotonic()
         self._old = range(0)
+        self._slow_by = 0
 
     def is_old(self, second: float) -> bool:
         return int(second) in self._old
@@ -41,12 +42,14 @@ class Backlog:
         """Whether all the old news that the source has is in."""
         return not self._old or time.monotonic() - self._moved_at > _DRAINED_SECONDS
 
-    def locate(self, closed: int | None) -> None:
+    def locate(self, closed: int | None, source_now: int | None = None) -> None:
         """Find what is old now, when detection has come as far as the second `closed`."""
+        if source_now is not None:
+            self._slow_by = max(source_now - int(time.time()), 0)
         if not (rewind := self._store.get("backlog")):
             return
         since, started = rewind
-        present = int(time.time()) - self._store.get("clock_lead", 0)
+        present = int(time.time()) + self._slow_by - self._store.get("clock_lead", 0)
         if started > present and closed is not None and abs(present - closed) < BEHIND_SECONDS:
             started = closed  # The first start's clock was fast.
             self._store.set(backlog=[min(since, started), started])

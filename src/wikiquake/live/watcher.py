@@ -152,7 +152,7 @@ class Watcher:
     def _consume(self, batch: Batch) -> None:
         store = self._store
         self._apart("the answer to a lookup", self.lookups.collect)
-        self._outbox.backlog.locate(self._detectors.closed)
+        self._outbox.backlog.locate(self._detectors.closed, batch.now)
         edits = self._intake.take(batch, self._detectors.closed)
         self._save(self._detectors.step(edits, batch.until))
         for item in batch.news:
