@@ -90,7 +90,8 @@ class PageHistory:
         wikitext = text if revision.is_wikitext else None
         before = Text(b"") if is_new else parent and parent.visible
         self.remember(State(revision.id, time, revision.size, text, wikitext or before))
-        if not is_within(time, self._output.options.period):
+        # No user's name holds ">", which an import puts between the other wiki and the name there.
+        if ">" in (revision.user or "") or not is_within(time, self._output.options.period):
             return None
 
         change = None

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import accumulate, compress
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -33,7 +34,8 @@ DISORDER_SECONDS = 60
 _MAKING_WAY_SECONDS = 5
 _NEWS_REMEMBERED = 32
 _MISDATED_TOLERATED = 50
-_MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
+# Whatever an event makes its parser raise, it would raise again after every reconnection.
+_MALFORMED = (Exception, pl.exceptions.PanicException)
 
 
 class _Meta(msgspec.Struct, gc=False):
@@ -211,7 +213,10 @@ class Collector:
             position.follow(last.id_before, last.id, self._floor, reached, in_order=self._is_in_order)
             self._until = max(reached - DISORDER_SECONDS, self._until or 0, (is_quiet and self._latest_edit) or 0)
         position.told = self._told
-        edits, news = _table(self.rows, self.news)
+        try:
+            edits, news = _table(self.rows, self.news)
+        except _MALFORMED:
+            edits, news = _table_of_sound_rows(self.rows, self.news)
         malformed = self._malformed + len(self.rows) - edits.height
         self.rows, self.news, self._malformed, self._deletions = [], [], 0, {}
         return Batch(
@@ -236,6 +241,22 @@ def _time_of(event: _Envelope) -> int | None:
         return None
     times = [second_of(moment) for moment in (event.dt, event.meta.dt) if moment]
     return min(times if event.timestamp is None else [*times, event.timestamp], default=None)
+
+
+def _soundness(rows: list[EditRow]) -> list[bool]:
+    """Whether each row can go into a table, found by halving."""
+    try:
+        _table(rows, [])
+    except _MALFORMED:
+        half = len(rows) // 2
+        return _soundness(rows[:half]) + _soundness(rows[half:]) if half else [False]
+    return [True] * len(rows)
+
+
+def _table_of_sound_rows(rows: list[EditRow], news: list[PageNews]) -> tuple[pl.DataFrame, list[PageNews]]:
+    sound = _soundness(rows)
+    kept = [0, *accumulate(sound)]
+    return _table(list(compress(rows, sound)), [replace(item, after=kept[item.after]) for item in news])
 
 
 def _table(rows: list[EditRow], news: list[PageNews]) -> tuple[pl.DataFrame, list[PageNews]]:
