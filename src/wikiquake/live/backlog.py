@@ -14,6 +14,15 @@ _RECORDING_SECONDS = 31 * 24 * 3600
 _PACE_SECONDS, _PACE_TOLERANCE = 15, 0.25
 # Longer than a stalled connection takes to be reported as trouble.
 _DRAINED_SECONDS = 90
+# An alert that has waited this long, through a stop or its destination's outage, is no longer news.
+_STALE_SECONDS = 6 * 3600
+
+
+def stale_seconds(store: Store) -> range:
+    """The times of the queued alerts that are too old to be sent as news."""
+    if not (rewind := store.get("backlog")):
+        return range(0)
+    return range(rewind[0] - _RECORDING_SECONDS, int(time.time()) - store.get("clock_lead", 0) - _STALE_SECONDS)
 
 
 class Backlog:

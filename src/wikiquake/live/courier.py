@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
-from wikiquake.alerts import Alert, Quote
+from wikiquake.alerts import Alert, Briefing, Quote
 from wikiquake.events import Page
+from wikiquake.live.backlog import stale_seconds
 from wikiquake.live.event_table import save_quote, select_events
 from wikiquake.live.fates import titles_of
 from wikiquake.live.health import Problems
@@ -45,10 +46,14 @@ def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event)
             yield
             stop.wait(_POLL_SECONDS)
             continue
-        refused = False
+        refused, settled = False, [row[0]]
         try:
-            sink.send(_completed(_decode(row[2]), store))
-            problems.report(sink.name, None, reporter=sink.id)
+            alert = _decode(row[2])
+            if _is_stale(alert, stale := stale_seconds(store)):
+                alert, settled = _caught_up(store, sink, stale)
+            if completed := _completed(alert, store):
+                sink.send(completed)
+                problems.report(sink.name, None, reporter=sink.id)
         except FAILURES as error:
             if is_store_failure(error):
                 raise
@@ -70,16 +75,46 @@ def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event)
         pause, faults = _FIRST_RETRY_SECONDS, 0
         with store.transaction():
             store.set(refused=store.get("refused", 0) + refused)
-            store.sql.execute("DELETE FROM deliveries WHERE destination = ? AND alert = ?", (sink.id, row[0]))
-            store.sql.execute("DELETE FROM alerts WHERE seq = ? AND seq NOT IN (SELECT alert FROM deliveries)", row[:1])
+            for seq in settled:
+                store.sql.execute("DELETE FROM deliveries WHERE destination = ? AND alert = ?", (sink.id, seq))
+                store.sql.execute(
+                    "DELETE FROM alerts WHERE seq = ? AND seq NOT IN (SELECT alert FROM deliveries)", (seq,)
+                )
         yield
 
 
-def _completed(alert: Alert, store: Store) -> Alert:
+def _is_stale(alert: Alert, stale: range) -> bool:
+    return alert.kind in ("story", "update") and int(alert.at.timestamp()) in stale
+
+
+def _caught_up(store: Store, sink: Sink, stale: range) -> tuple[Alert, list[int]]:
+    """One briefing for the news that grew old while it waited, and the alerts that it stands for."""
+    query = "SELECT seq, body FROM deliveries JOIN alerts ON seq = alert WHERE destination = ? ORDER BY alert"
+    waiting = ((seq, _decode(body)) for seq, body in store.sql.execute(query, (sink.id,)).fetchall())
+    old = {seq: alert for seq, alert in waiting if _is_stale(alert, stale)}
+    ranked = sorted(old.values(), key=lambda alert: -alert.event.score)
+    biggest, times = ranked[0], [alert.at for alert in ranked]
+    briefing = Briefing(since=min(times), ids=tuple(dict.fromkeys(alert.event.id for alert in ranked)))
+    key = f"{biggest.thread}-briefing-{int(max(times).timestamp())}"
+    alert = Alert(
+        key=key, kind="briefing", thread=biggest.thread, at=max(times), event=biggest.event, briefing=briefing
+    )
+    return alert, list(old)
+
+
+def _completed(alert: Alert, store: Store) -> Alert | None:
+    """A briefing tells of the stories that still stand. With none, there is nothing to send."""
     if alert.briefing is None:
         return alert
-    events = (event for id_ in alert.briefing.ids[:BRIEFED] for event in select_events(store, "id = ?", (id_,)))
-    return msgspec.structs.replace(alert, briefing=msgspec.structs.replace(alert.briefing, events=tuple(events)))
+    stands = "SELECT 1 FROM events WHERE id = ? AND status != 'retracted'"
+    ids = tuple(id_ for id_ in alert.briefing.ids if store.sql.execute(stands, (id_,)).fetchone())
+    # Only those that it was to name are followed up if they are retracted.
+    named = [id_ for id_ in alert.briefing.ids[:BRIEFED] if id_ in ids] or ids[:1]
+    events = tuple(event for id_ in named for event in select_events(store, "id = ?", (id_,)))
+    if not events:
+        return None
+    briefing = msgspec.structs.replace(alert.briefing, ids=ids, events=events)
+    return msgspec.structs.replace(alert, event=events[0], briefing=briefing)
 
 
 def readdress(store: Store, sinks: Sequence[Sink]) -> int:

@@ -1,11 +1,14 @@
 """The watch loop: each batch's edits, events, alerts and position are committed together or not at all."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+
+import msgspec
 
 from wikiquake.enrichment import with_category
 from wikiquake.events import Event, moment
@@ -24,11 +27,13 @@ from wikiquake.live.recovery import reconcile
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.methods.registry import CausalMethod
+from wikiquake.phrases import counted
 from wikiquake.sources.feed import Batch, Deletion, Feed, Gap, Move, PageNews, Suppression, is_ahead
 
 DAY = 24 * 3600
 _CHECKPOINT_EDITS, _CHECKPOINT_SECONDS = 100_000, 900
 _ASKING_SECONDS = 5
+_ERASURE_RETRY_SECONDS = 60
 # As long as a story can last.
 _FATES_KEPT = 16 * DAY
 _LINKS_KEPT = DAY
@@ -48,7 +53,7 @@ class Watcher:
         self._store, self._plan, self._outbox, self._problems = store, plan, outbox, problems
         self.lookups = Lookups(store)
         self._erased = False
-        self._asked_at = self._saved_at = time.monotonic()
+        self._asked_at = self._saved_at = self._erasure_tried_at = time.monotonic()
         self._commit(Batch(), self._start)
 
     def run(self, feed: Feed, stop: threading.Event, after_batch: Callable[[int | None], None]) -> None:
@@ -107,15 +112,15 @@ class Watcher:
         for name in remedy.set_aside:
             problems.say(f"set aside after a failure: {name}")
 
-    def _restore(self) -> dict[str, Event] | None:
+    def _restore(self, say: Callable[[str], None]) -> dict[str, Event] | None:
         self._fates = Fates(self._store)
         self._intake = Intake(self._store, self._fates, self.lookups)
         self._saved_edits = self._intake.counts["edits"]
-        self._detectors = Detectors(self._plan.methods, self._store)
+        self._detectors = Detectors(self._plan.methods, self._store, say)
         return self._detectors.restore()
 
     def _start(self, _: Batch) -> None:
-        found = self._restore()
+        found = self._restore(self._problems.say)
         self._outbox.backlog.locate(self._detectors.closed)
         if found is not None:
             self._problems.say(
@@ -126,10 +131,11 @@ class Watcher:
                 lambda: self._save(reconcile(found, self._detectors, self._store, self._outbox)),
             )
             self._checkpoint()
+        self._retry_erasures()
         write_status(self._store, self._problems)
 
     def _rehearse(self, batch: Batch) -> None:
-        self._restore()
+        self._restore(lambda _: None)
         self._detectors.step(self._intake.take(batch, self._detectors.closed), batch.until)
         # The latest second's edits are only held so far.
         self._detectors.finish()
@@ -156,7 +162,13 @@ class Watcher:
         edits = self._intake.take(batch, self._detectors.closed)
         self._save(self._detectors.step(edits, batch.until))
         for item in batch.news:
-            self._apart(name_of(item), partial(self._follow, item))
+            if not isinstance(item, Suppression):
+                self._apart(name_of(item), partial(self._follow, item))
+            elif self._failure_to_erase(item):
+                store.set(unerased=[*store.get("unerased", []), msgspec.to_builtins(item)])
+                self._erasure_tried_at = -math.inf
+        if time.monotonic() - self._erasure_tried_at > _ERASURE_RETRY_SECONDS:
+            self._retry_erasures()
         for gap in batch.gaps:
             self._apart("a gap", partial(self._note_gap, gap))
         self._outbox.backlog.follow(self._detectors.closed, batch.trouble is not None, self._problems)
@@ -186,11 +198,23 @@ class Watcher:
         save_event(self._store, shown)
         self._outbox.consider(shown)
 
+    def _failure_to_erase(self, news: Suppression) -> str | None:
+        self._erased = True
+        return self._failure_of(partial(erase, news, self._store, self._detectors))
+
+    def _retry_erasures(self) -> None:
+        """A suppression is never set aside, since its text would stay public."""
+        self._erasure_tried_at = time.monotonic()
+        waiting = self._store.get("unerased", [])
+        left = [news for news in waiting if self._failure_to_erase(msgspec.convert(news, Suppression))]
+        if left != waiting:
+            self._store.set(unerased=left)
+        # The failure's own words could quote the text.
+        problem = f"{counted(len(left), 'suppression')} could not be erased, so the text is still shown. Retrying."
+        self._problems.report("erasure", problem if left else None)
+
     def _follow(self, news: PageNews) -> None:
-        if isinstance(news, Suppression):
-            erase(news, self._store, self._detectors)
-            self._erased = True
-        elif isinstance(news, Move | Deletion):
+        if isinstance(news, Move | Deletion):
             # Only detection still has a page that was deleted and is now restored.
             title = news.new_title if isinstance(news, Move) else news.title
             events = {
