@@ -69,3 +69,16 @@ def test_a_failed_erasure_stays_in_the_status_until_a_retry_works(path, monkeypa
         assert read_status(store).problems == []
     assert b"ylophag" not in bytes_on_disk(path)
     assert QUAKE in [event.title for event in stored(path)]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_later_mentions_of_a_suppressed_title_are_masked(path, restart):
+    comment = "see [[xylophagous_quisling|this]]" if restart else f"see {LIBEL}"
+    first = [Batch(edits=table(ROWS)), suppression(LIBEL)]
+    later = [Batch(edits=table([edit(410, "Sand", "Cy", rev_id=900, comment=comment, links=[LIBEL, "Dam"])]))]
+    for batches in (first, later) if restart else (first + later,):
+        play(path, batches, ends=False)
+    with reading(path) as store:
+        row = store.sql.execute("SELECT comment, links FROM edits WHERE rev_id = 900").fetchone()
+    assert row == ("see [[(suppressed page)|this]]" if restart else "see (suppressed page)", "Dam")
+    assert b"ylophag" not in bytes_on_disk(path)

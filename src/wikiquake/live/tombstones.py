@@ -1,5 +1,7 @@
 """Suppressed titles, kept as keyed hashes for a day, so that what arrives late does not bring one back."""
 
+import re
+from collections.abc import Collection
 from datetime import datetime
 
 import polars as pl
@@ -7,9 +9,11 @@ import polars as pl
 from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.live.anonymity import opaque
 from wikiquake.live.store import Store
-from wikiquake.methods.suppression import SUPPRESSED
+from wikiquake.methods.suppression import SUPPRESSED, SuppressedPage
+from wikiquake.sources.store_log import LIST_SEPARATOR
 
 _KEPT_SECONDS = 24 * 3600
+_LINK_TARGET = re.compile(r"\[\[:?([^\[\]|#]+)")
 # A suppressed page's edits stay in the log, so that their copies are known, but as no article's.
 BLANKED = {"namespace": -1, "title": SUPPRESSED, "comment": None, "links": None, "item": None}
 
@@ -68,4 +72,32 @@ class Tombstones:
             self._store.sql.executemany(f"DELETE FROM {table} WHERE wiki = ? AND title = ?", self._of_this_run.values())
         for (wiki, title), made in late.items():
             blank_in_log(self._store, wiki, title, "timestamp <= ?", round(made.timestamp() * 1e6))
-        return blanked(edits, pl.Series(hidden)) if late else edits
+        return self._without_mentions(blanked(edits, pl.Series(hidden)) if late else edits, kept)
+
+    def _without_mentions(self, edits: pl.DataFrame, stones: Collection[str]) -> pl.DataFrame:
+        """After a restart only the hashes are left, so a title is then known only where it is linked."""
+        known = [SuppressedPage(*page) for page in self._of_this_run.values()]
+        comments, all_links, is_changed = [], [], False
+        for wiki, title, comment, links in edits["wiki", "title", "comment", "links"].iter_rows():
+            targets = (" ".join(text.replace("_", " ").split()) for text in _LINK_TARGET.findall(comment or ""))
+            names = {name for text in targets for name in (text, text[:1].upper() + text[1:])}.union(links or ())
+            gone = {name for name in names if self._key(wiki, name) in stones}
+            clean = comment
+            for page in (*known, *(SuppressedPage(wiki, name) for name in sorted(gone))):
+                clean = clean and page.masked(clean)
+            left = links and [link for link in links if link not in gone]
+            update = "UPDATE edits SET {0} = ? WHERE wiki = ? AND title = ? AND {0} = ?"
+            if clean != comment:
+                self._store.sql.execute(update.format("comment"), (clean, wiki, title, comment))
+            if left != links:
+                values = LIST_SEPARATOR.join(left), wiki, title, LIST_SEPARATOR.join(links)
+                self._store.sql.execute(update.format("links"), values)
+            is_changed |= (clean, left) != (comment, links)
+            comments.append(clean)
+            all_links.append(left)
+        if not is_changed:
+            return edits
+        return edits.with_columns(
+            pl.Series("comment", comments, edits.schema["comment"]),
+            pl.Series("links", all_links, edits.schema["links"]),
+        )
