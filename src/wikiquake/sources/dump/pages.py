@@ -90,8 +90,7 @@ class PageHistory:
         wikitext = text if revision.is_wikitext else None
         before = Text(b"") if is_new else parent and parent.visible
         self.remember(State(revision.id, time, revision.size, text, wikitext or before))
-        # No user's name holds ">", which an import puts between the other wiki and the name there.
-        if ">" in (revision.user or "") or not is_within(time, self._output.options.period):
+        if not is_within(time, self._output.options.period):
             return None
 
         change = None
