@@ -17,7 +17,7 @@ from benchmarks import spellings
 from wikiquake.evaluation.simulation import companion_path, simulate_stretches, write_simulation
 from wikiquake.live.event_table import save_event
 from wikiquake.live.store import Store
-from wikiquake.sources.compression import open_decompressed
+from wikiquake.sources.files.compression import open_decompressed
 
 EDITS_A_DAY = 170_000
 # Each kind of history: its real file, and the simulated wiki that stands in for it.

@@ -17,12 +17,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from wikiquake.evaluation.labels import Labels, judge, read_labels, score
-from wikiquake.events import Event
 from wikiquake.methods import causal, fused
-from wikiquake.methods.fused.context import CROWD
+from wikiquake.methods.fused.grouping.ties import PairFeatures, pair_features
 from wikiquake.methods.fused.model import Logistic, Model
-from wikiquake.methods.fused.observer import Observer
-from wikiquake.methods.fused.ties import PairFeatures, pair_features
+from wikiquake.methods.fused.scoring.context import CROWD
+from wikiquake.methods.fused.scoring.observer import Observer
+from wikiquake.model.events import Event
 from wikiquake.signals.marks import mark
 from wikiquake.sources import load_edits
 

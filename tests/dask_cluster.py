@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from wikiquake import cluster
+from wikiquake._support import cluster
 
 PATIENCE = 60
 

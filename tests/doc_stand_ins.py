@@ -18,9 +18,9 @@ from planted import edit, table
 
 import wikiquake
 from benchmarks import spellings
-from wikiquake.downloading import run
 from wikiquake.evaluation.simulation import write_simulation
 from wikiquake.evaluation.simulation.dump import dump_parts
+from wikiquake.fetching.downloads import run
 from wikiquake.sources.api import Site
 from wikiquake.sources.stream import client as stream_client
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from wikiquake.edits import conform
+from wikiquake.model.edits import conform
 from wikiquake.sources.stream import EventStream
 
 T0 = 1_700_000_000

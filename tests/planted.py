@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from wikiquake.edits import SCHEMA
+from wikiquake.model.edits import SCHEMA
 
 START = datetime(2031, 3, 4, tzinfo=UTC)
 

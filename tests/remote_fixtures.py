@@ -9,7 +9,7 @@ from threading import Thread
 import pytest
 from dask_cluster import PATIENCE, Dask
 
-from wikiquake import cluster
+from wikiquake._support import cluster
 
 
 class _Handler(SimpleHTTPRequestHandler):

@@ -7,11 +7,12 @@ from email.utils import formatdate
 import pytest
 from loopback_api import Clock, serving
 
-from wikiquake import action_api, http_manners
+from wikiquake import action_api
+from wikiquake._support import http as http_manners
+from wikiquake._support.http import ContactNeededError, is_wikimedia, user_agent
+from wikiquake._support.version import __version__
 from wikiquake.action_api import ActionApi, ApiError
 from wikiquake.errors import InputError
-from wikiquake.http_manners import ContactNeededError, is_wikimedia, user_agent
-from wikiquake.version import __version__
 
 OK = {"ok": True}
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from wikiquake._support.files import atomic_write, check_writable
 from wikiquake.errors import InputError
-from wikiquake.files import atomic_write, check_writable
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 
@@ -72,7 +72,8 @@ def test_a_pipe_is_written_to_and_stays_a_pipe(tmp_path):
 def test_redirected_standard_output_is_added_to_rather_than_replaced(tmp_path):
     log = tmp_path / "log"
     log.write_bytes(b"earlier ")
-    script = "from wikiquake.files import *\nwith atomic_write(Path('/dev/stdout')) as file: file.write(b'news')"
+    script = "from wikiquake._support.files import *\n"
+    script += "with atomic_write(Path('/dev/stdout')) as file: file.write(b'news')"
     with log.open("ab") as stdout:
         subprocess.run([sys.executable, "-c", script], stdout=stdout, check=True)
     assert log.read_bytes() == b"earlier news"

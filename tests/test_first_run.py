@@ -14,14 +14,15 @@ from planted import edit, table
 from typer.testing import CliRunner
 
 import wikiquake
-from wikiquake import action_api, http_manners, knowledge
+from wikiquake import action_api, knowledge
+from wikiquake._support import http as http_manners
 from wikiquake.cli import app, contact
-from wikiquake.downloading import run
 from wikiquake.errors import InputError
+from wikiquake.fetching.downloads import run
 from wikiquake.live.settings import WatchSettings
 from wikiquake.live.wiring import Wikis
 from wikiquake.sources.api import Site
-from wikiquake.sources.page_facts import PageFacts
+from wikiquake.sources.api.page_facts import PageFacts
 
 DESK = "desk@example.org"
 LAGGING = (200, {"Retry-After": "0"}, {"error": {"code": "maxlag"}})

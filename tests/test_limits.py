@@ -15,10 +15,11 @@ import pytest
 from loopback_api import serving
 
 from wikiquake.action_api import ActionApi, ApiError
-from wikiquake.downloading.server import DownloadError, Server
 from wikiquake.errors import InputError
+from wikiquake.fetching.downloads.server import DownloadError, Server
 from wikiquake.saved import read_events
-from wikiquake.sources import ReadOptions, json_values, load_edits
+from wikiquake.sources import ReadOptions, load_edits
+from wikiquake.sources.records import json_values
 
 pytest.importorskip("resource")
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wikiquake.errors import InputError
-from wikiquake.times import parse_time, parse_times
+from wikiquake.model.times import parse_time, parse_times
 
 MOMENT = datetime(2024, 12, 17, 14, 5, 9, tzinfo=UTC)
 

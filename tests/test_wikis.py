@@ -1,8 +1,8 @@
 import pytest
 
 from wikiquake.errors import InputError
-from wikiquake.wiki_names import check_wikimedia_has
-from wikiquake.wikis import database_name, is_encyclopedia, page_url
+from wikiquake.model.wiki_names import check_wikimedia_has
+from wikiquake.model.wikis import database_name, is_encyclopedia, page_url
 
 
 @pytest.mark.parametrize(

@@ -3,21 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from wikiquake._support.version import __version__
 from wikiquake.errors import InputError, SkippedRowsWarning
-from wikiquake.version import __version__
 
 if TYPE_CHECKING:
-    from wikiquake.api import detect, read_edits
-    from wikiquake.detection import Detection, Manifest
-    from wikiquake.downloading import download
+    from wikiquake.batch.api import detect, read_edits
     from wikiquake.evaluation.comparison import evaluate_labels, evaluate_portal
     from wikiquake.evaluation.simulation import Simulation, simulate
-    from wikiquake.events import Development, Edge, Event, Page
     from wikiquake.extraction import extract
     from wikiquake.fetching import fetch
+    from wikiquake.fetching.downloads import download
     from wikiquake.knowledge import build_index
     from wikiquake.live.running import watch
     from wikiquake.live.settings import WatchSettings
+    from wikiquake.model.detection import Detection, Manifest
+    from wikiquake.model.events import Development, Edge, Event, Page
     from wikiquake.outputs import write_events
     from wikiquake.saved import read_events
     from wikiquake.web.server import dashboard
@@ -51,14 +51,14 @@ __all__ = [
 
 # Loaded on first use, so that `wikiquake --help` does not wait for Polars.
 _HOMES = {
-    **dict.fromkeys(("detect", "read_edits"), "api"),
-    **dict.fromkeys(("Detection", "Manifest"), "detection"),
+    **dict.fromkeys(("detect", "read_edits"), "batch.api"),
+    **dict.fromkeys(("Detection", "Manifest"), "model.detection"),
     **dict.fromkeys(("Simulation", "simulate"), "evaluation.simulation"),
-    **dict.fromkeys(("Development", "Edge", "Event", "Page"), "events"),
+    **dict.fromkeys(("Development", "Edge", "Event", "Page"), "model.events"),
     "build_index": "knowledge",
     **dict.fromkeys(("evaluate_labels", "evaluate_portal"), "evaluation.comparison"),
     "dashboard": "web.server",
-    "download": "downloading",
+    "download": "fetching.downloads",
     "extract": "extraction",
     "read_events": "saved",
     "fetch": "fetching",

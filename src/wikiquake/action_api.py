@@ -15,8 +15,7 @@ from urllib.parse import urlencode
 import httpx
 import msgspec
 
-from wikiquake.errors import InputError
-from wikiquake.http_manners import (
+from wikiquake._support.http import (
     ContactNeededError,
     body_chunks,
     checked_contact,
@@ -26,6 +25,7 @@ from wikiquake.http_manners import (
     user_agent,
     web_address,
 )
+from wikiquake.errors import InputError
 
 Params = Mapping[str, str | int | Sequence[str | int]]
 """A sequence is sent as MediaWiki's list, `a|b|c`."""

@@ -10,16 +10,16 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from wikiquake.detection import EVENT_FORMAT_VERSION, Detection, Manifest
+from wikiquake._support.files import is_stream
+from wikiquake._support.locations import first_bytes
+from wikiquake._support.version import __version__
 from wikiquake.errors import InputError
-from wikiquake.events import Event, moment
-from wikiquake.files import is_stream
-from wikiquake.locations import first_bytes
+from wikiquake.model.detection import EVENT_FORMAT_VERSION, Detection, Manifest
+from wikiquake.model.events import Event, moment
 from wikiquake.outputs.writing import manifest_path
-from wikiquake.sources.compression import open_decompressed
-from wikiquake.sources.problems import blaming
-from wikiquake.sources.store_log import SQLITE_HEADER
-from wikiquake.version import __version__
+from wikiquake.sources.files.compression import open_decompressed
+from wikiquake.sources.problems import naming_input
+from wikiquake.sources.tables.store_log import SQLITE_HEADER
 
 NO_TIME: datetime = moment(0)
 """Stands for the times that a minimal line leaves out."""
@@ -42,7 +42,7 @@ def read_events(path: Path | str, *, include_merged: bool = False, minimal: bool
     `minimal` accepts other programs' lines, which need only `score` and `pages` with `wiki` and `title`.
     """
     path = Path(path)
-    with blaming(path):
+    with naming_input(path):
         if not is_database(path):
             return _from_output(path, read_whole(path), minimal)
     from wikiquake.live.briefing import briefing

@@ -13,8 +13,8 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from wikiquake.edits import ARTICLE_NAMESPACE
-from wikiquake.wikis import is_encyclopedia, language
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.wikis import is_encyclopedia, language
 
 MAX_TITLE_BYTES = 255
 # Far too long for a title. Unicode normalisation takes quadratic time on a long run of accents.

@@ -2,7 +2,7 @@ import pytest
 from loopback_mirror import mirroring
 
 import wikiquake
-from wikiquake.downloading import run, server
+from wikiquake.fetching.downloads import run, server
 
 
 @pytest.fixture(autouse=True)

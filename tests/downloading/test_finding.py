@@ -7,9 +7,9 @@ import pytest
 from loopback_mirror import Fault
 
 from wikiquake import InputError, __version__
-from wikiquake.downloading import DownloadError, server
-from wikiquake.downloading.listings import Size, parse_checksums, parse_index
-from wikiquake.http_manners import ContactNeededError
+from wikiquake._support.http import ContactNeededError
+from wikiquake.fetching.downloads import DownloadError, server
+from wikiquake.fetching.downloads.listings import Size, parse_checksums, parse_index
 
 MONTHS = {f"{year}-{month:02}": b"rows" for year in (2030, 2031) for month in range(1, 13) if (year, month) < (2031, 5)}
 

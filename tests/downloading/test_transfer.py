@@ -8,8 +8,8 @@ import pytest
 from loopback_mirror import Fault
 
 from wikiquake import InputError
-from wikiquake.downloading import DownloadError, local, run, server
-from wikiquake.http_manners import ContactNeededError
+from wikiquake._support.http import ContactNeededError
+from wikiquake.fetching.downloads import DownloadError, local, run, server
 
 CONTENT, OTHER = (random.Random(seed).randbytes(10_000) for seed in (1, 2))
 EXPORT, HISTORY = "dewiki-2031-03-01-p1p1.xml.bz2", "2031-03.dewiki.all-time.tsv.bz2"

@@ -7,10 +7,10 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from wikiquake import read_edits
-from wikiquake.edits import SCHEMA
 from wikiquake.errors import InputError
 from wikiquake.evaluation.simulation import simulate, simulate_stretches, write_simulation
-from wikiquake.events import Category
+from wikiquake.model.edits import SCHEMA
+from wikiquake.model.events import Category
 
 START = datetime(2033, 7, 1, tzinfo=UTC)
 USER, TITLE, COMMENT = pl.col("user"), pl.col("title"), pl.col("comment").fill_null("")

@@ -13,10 +13,10 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 from wikiquake.cli import app
-from wikiquake.edits import SCHEMA
 from wikiquake.errors import InputError
 from wikiquake.evaluation.simulation import simulate, write_simulation
-from wikiquake.history import REDIRECT_SCHEMA
+from wikiquake.model.edits import SCHEMA
+from wikiquake.model.history import REDIRECT_SCHEMA
 from wikiquake.signals.editors import EditorKind, mark_editors
 from wikiquake.sources.load import load_edits
 

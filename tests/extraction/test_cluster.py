@@ -11,13 +11,13 @@ import pytest
 from dask_cluster import PATIENCE, Dask
 from sources.made_up_dumps import assert_same_tables
 
-from wikiquake import cluster
+from wikiquake._support import cluster
+from wikiquake._support.locations import locate
 from wikiquake.errors import InputError
 from wikiquake.extraction import extract
 from wikiquake.extraction.cluster_workers import ClusterWorkers
-from wikiquake.locations import locate
 from wikiquake.sources import ReadOptions
-from wikiquake.sources.extracted import read_extracted
+from wikiquake.sources.tables.extracted import read_extracted
 
 ALL = ReadOptions(words=True)
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from wikiquake.cli import app
 from wikiquake.errors import InputError
 from wikiquake.extraction import Extraction, extract, workers
-from wikiquake.period import Period
+from wikiquake.model.period import Period
 from wikiquake.sources import ReadOptions, input_paths, load_edits
 from wikiquake.sources.dump import reading, scanner, tables
 

@@ -12,21 +12,22 @@ import pytest
 from polars.testing import assert_frame_equal
 from sources.made_up_dumps import START, assert_same_tables
 
-from wikiquake.edits import SCHEMA, conform
+from wikiquake._support.progress import silent
 from wikiquake.extraction import Extraction, extract, gathering, storage
 from wikiquake.extraction.folder import short_name
 from wikiquake.extraction.layout import STAGED_TABLES, tidy
 from wikiquake.extraction.pieces import stage
 from wikiquake.extraction.workers import Workers
-from wikiquake.history import History
-from wikiquake.period import Period
-from wikiquake.progress import silent
-from wikiquake.sources import ReadOptions, extracted, load_edits
+from wikiquake.model.edits import SCHEMA, conform
+from wikiquake.model.history import History
+from wikiquake.model.period import Period
+from wikiquake.sources import ReadOptions, load_edits
 from wikiquake.sources.dump.reading import read_dump
 from wikiquake.sources.dump.seams import stitch
-from wikiquake.sources.extracted import edit_batches, extracted_span, read_redirects
-from wikiquake.sources.folder_manifest import EDIT_ORDER, SCHEMAS, TABLES, Dump, read_manifest
 from wikiquake.sources.merge import concatenate
+from wikiquake.sources.tables import extracted
+from wikiquake.sources.tables.extracted import edit_batches, extracted_span, read_redirects
+from wikiquake.sources.tables.folder_manifest import EDIT_ORDER, SCHEMAS, TABLES, Dump, read_manifest
 
 ARTICLES = ReadOptions(namespaces=[0])
 DAYS = Period(START + timedelta(days=1), START + timedelta(days=2))

@@ -9,13 +9,13 @@ import pytest
 from polars.testing import assert_frame_equal
 from sources.made_up_dumps import assert_same_tables
 
+from wikiquake._support.locations import locate, shown
 from wikiquake.errors import InputError
 from wikiquake.extraction import Extraction, extract
-from wikiquake.locations import locate, shown
 from wikiquake.sources import ReadOptions, load_edits
-from wikiquake.sources.compression import is_compressed
-from wikiquake.sources.extracted import edit_batches, read_extracted
-from wikiquake.sources.folder_manifest import is_extracted
+from wikiquake.sources.files.compression import is_compressed
+from wikiquake.sources.tables.extracted import edit_batches, read_extracted
+from wikiquake.sources.tables.folder_manifest import is_extracted
 
 ARTICLES = ReadOptions(namespaces=[0])
 
@@ -36,7 +36,7 @@ def test_a_url_is_shown_without_secrets(url, safe):
 def test_local_names_are_plain_paths_and_import_no_fsspec(tmp_path):
     assert locate((tmp_path / "a").as_uri()) == tmp_path / "a"
     assert locate("a::b?c") == Path("a::b?c")
-    code = "import sys, wikiquake.extraction.plan as p; from wikiquake.locations import locate; locate('a')"
+    code = "import sys, wikiquake.extraction.plan as p; from wikiquake._support.locations import locate; locate('a')"
     check = "; assert not {'fsspec', 'upath', 'distributed'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code + check], check=True)
     with pytest.raises(InputError, match="nonesuch://a/b: this cannot be opened"):

@@ -6,8 +6,8 @@ import pytest
 from planted import at, edit, table
 
 from wikiquake import InputError, detect, extract, simulate
+from wikiquake.batch import clustered
 from wikiquake.evaluation.simulation import write_simulation
-from wikiquake.finding import clustered
 
 
 @pytest.fixture

@@ -4,14 +4,16 @@ from msgspec.structs import replace
 from planted import edit, table
 
 from wikiquake import InputError, detect, extract, read_edits, simulate
-from wikiquake.ahead import ahead
+from wikiquake._support.ahead import ahead
 from wikiquake.evaluation.simulation import write_simulation
-from wikiquake.history import History
 from wikiquake.methods import causal
 from wikiquake.methods.registry import choose_method
+from wikiquake.model.history import History
 from wikiquake.signals.links import with_links_resolved
-from wikiquake.sources import extracted, files, frames, load_edits, slices, spool
-from wikiquake.stories import stories_from_edits
+from wikiquake.signals.story_details import stories_from_edits
+from wikiquake.sources import load_edits, slices, spool
+from wikiquake.sources.files import input_file as files
+from wikiquake.sources.tables import extracted, frames
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from loopback_stream import PAGE_CHANGE, RECENTCHANGE, as_page_change, as_recentchange, envelope, links_change
 
-from wikiquake.edits import SCHEMA
+from wikiquake.model.edits import SCHEMA
 from wikiquake.sources.feed import LinksAdded
 from wikiquake.sources.stream.collector import Collector
 from wikiquake.sources.stream.position import Position

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from wikiquake.edits import TIME
 from wikiquake.errors import InputError
-from wikiquake.times import parse_time, parse_times
+from wikiquake.model.edits import TIME
+from wikiquake.model.times import parse_time, parse_times
 
 DATES = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %B %Y", "%b %d, %Y", "%a, %d %b %Y", "%d-%b-%Y"]
 CLOCKS = ["%H:%M:%S", "%H:%M:%S.%f", "%I:%M:%S %p", "%H:%M"]

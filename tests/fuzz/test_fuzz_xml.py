@@ -12,11 +12,11 @@ from lxml import etree
 from sources.made_up_dumps import HIDDEN, assert_same_tables, chain, dump, page
 
 from wikiquake.errors import InputError
-from wikiquake.history import History
+from wikiquake.model.history import History
 from wikiquake.sources import ReadOptions
 from wikiquake.sources.dump import scanner
 from wikiquake.sources.dump.reading import read_dump
-from wikiquake.sources.dump.records import Page, Revision
+from wikiquake.sources.dump.records import DumpPage, Revision
 from wikiquake.sources.dump.text import Text
 
 MORE = settings(max_examples=8 * settings().max_examples)
@@ -93,7 +93,7 @@ def check_against_lxml(xml, buffer_bytes):
     if records is None:
         return
     titles = [each.findtext("{*}title").strip() for each in root.iterfind("{*}page")]
-    assert [record.title for record in records if isinstance(record, Page)] == titles
+    assert [record.title for record in records if isinstance(record, DumpPage)] == titles
     revisions = [record for record in records if isinstance(record, Revision)]
     for revision, element in zip(revisions, root.iterfind("{*}page/{*}revision"), strict=True):
         assert revision.id is None or revision.id == int(element.findtext("{*}id"))

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 from wikiquake.cli import app
 from wikiquake.errors import InputError
 from wikiquake.knowledge import build_index, building, open_index, spool
-from wikiquake.sources import files
+from wikiquake.sources.files import input_file as files
 
 YAGO3 = [
     ("<Ada_Vale>", "rdf:type", "<wikicat_Norland_footballers>"),

@@ -15,7 +15,7 @@ from wikiquake.live.checkpoint import Codec
 from wikiquake.methods import causal
 from wikiquake.methods.coedit import Coedit
 from wikiquake.methods.fused import Fused
-from wikiquake.methods.fused.pulse import Pulse
+from wikiquake.methods.fused.scoring.traffic import WikiTraffic
 from wikiquake.methods.spike import Spike
 from wikiquake.sources.feed import Batch
 
@@ -97,7 +97,9 @@ def test_a_checkpoint_that_fails_is_reported_and_rebuilt(tmp_path, monkeypatch, 
     path = tmp_path / "watch.db"
     with monkeypatch.context() as patch:
         if fault == "written":
-            patch.setattr(Pulse, "add", lambda self, edits, add=Pulse.add: (add(self, edits), vars(self).update(x=1)))
+            patch.setattr(
+                WikiTraffic, "add", lambda self, edits, add=WikiTraffic.add: (add(self, edits), vars(self).update(x=1))
+            )
         said = play(path, [Batch(edits=table(burst(QUAKE)))], ends=False)
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE checkpoint SET state = substr(state, 1, 99)")

@@ -23,8 +23,8 @@ from wikiquake.live.wiring import Wikis
 from wikiquake.methods.fused import FusedTracker
 from wikiquake.outputs.alerts import DeliveryError, webhook
 from wikiquake.outputs.alerts import webhooks as webhook_module
+from wikiquake.sources.api.page_facts import PageFacts
 from wikiquake.sources.feed import Batch, Move
-from wikiquake.sources.page_facts import PageFacts
 
 ROWS = burst(QUAKE, 12, first_id=1)
 POISON = edit(141, "Poison", "Ann", rev_id=99)

@@ -10,15 +10,15 @@ from planted import at, edit, table
 from watching import DAY, QUAKE, burst, bytes_on_disk, play, queued, stored
 
 from wikiquake import dashboard, detect, read_edits, simulate
-from wikiquake.alerts import Alert, Quote
 from wikiquake.live.event_table import save_quote
 from wikiquake.live.store import Store
 from wikiquake.methods.coedit import Coedit
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.spike import Spike
+from wikiquake.model.alerts import Alert, Quote
 from wikiquake.outputs.alerts.message import compose
+from wikiquake.sources.api.page_facts import PageFacts
 from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, Suppression
-from wikiquake.sources.page_facts import PageFacts
 
 LIBEL = "Xylophagous Zürich quisling"
 METHODS = Fused(), Spike(max_gap_minutes=600), Coedit(update_minutes=10)

@@ -11,13 +11,13 @@ from planted import at, edit, table
 from watching import QUAKE, burst, bytes_on_disk, play, queued, stored
 
 from wikiquake import InputError, detect, read_edits, simulate
-from wikiquake.alerts import Quote
 from wikiquake.live.event_table import save_quote
 from wikiquake.live.health import read_status
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading, sole_writer
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.spike import Spike
+from wikiquake.model.alerts import Quote
 from wikiquake.sources.feed import Batch, Deletion, Gap, LinksAdded, Move, Suppression
 
 

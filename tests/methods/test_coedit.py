@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import at, edit, table
 
-from wikiquake.edits import conform, no_edits
 from wikiquake.errors import InputError
 from wikiquake.methods import causal
 from wikiquake.methods.coedit import Coedit
 from wikiquake.methods.coedit.report import MAX_PAGES_WITH_EDGES
+from wikiquake.model.edits import conform, no_edits
 
 DAY = 24 * 60
 

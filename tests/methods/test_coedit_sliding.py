@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import at, edit, table
 
-from wikiquake.edits import no_edits
 from wikiquake.errors import InputError
-from wikiquake.events import ranked
 from wikiquake.methods import causal
 from wikiquake.methods.coedit import Coedit, search
 from wikiquake.methods.coedit.sliding import SlidingTracker
 from wikiquake.methods.coedit.slot import Slot, between, slot_edits
+from wikiquake.model.edits import no_edits
+from wikiquake.model.events import ranked
 
 DAY = 24 * 60
 LIVE = Coedit(update_minutes=10)

@@ -240,7 +240,7 @@ def test_a_trickle_of_edits_does_not_splinter_the_state(week):
     state = causal.State(Fused().tracker())
     for chunk in week[0].head(900).iter_slices(8):
         state, _ = causal.step(state, chunk)
-    frames = state.window.recent, state.tracker._scout._observer._context
+    frames = state.window.recent, state.tracker._scorer._observer._context
     assert max(count for frame in frames for count in frame.n_chunks("all")) < 25
 
 

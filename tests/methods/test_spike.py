@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import at, edit, table
 
-from wikiquake.edits import no_edits
 from wikiquake.errors import InputError
 from wikiquake.methods import causal
 from wikiquake.methods.spike import Spike
+from wikiquake.model.edits import no_edits
 
 random_edits = st.lists(
     st.builds(

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from planted import at, edit, table
 
 from wikiquake import InputError
-from wikiquake.history import PAGE_DAY_SCHEMA, History
 from wikiquake.methods.wikipevent import CoburstAncestor, CoburstEntity, CoburstPmi, CoburstText, Coreference
 from wikiquake.methods.wikipevent.clusters import maximal_cliques
 from wikiquake.methods.wikipevent.similarity import jaccard_pairs, pmi_pairs
+from wikiquake.model.history import PAGE_DAY_SCHEMA, History
 
 DAY = 24 * 60
 PUBLISHED = Coreference(as_published=True)

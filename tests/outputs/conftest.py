@@ -3,9 +3,9 @@ from datetime import date
 import pytest
 from planted import at
 
-from wikiquake.detection import Detection, InputSummary, Manifest
-from wikiquake.events import Development, Edge, Event, Page
-from wikiquake.wikis import page_url
+from wikiquake.model.detection import Detection, InputSummary, Manifest
+from wikiquake.model.events import Development, Edge, Event, Page
+from wikiquake.model.wikis import page_url
 
 
 def _event(title="Velmora earthquake", others=("Velmora", "Velmora Fault"), **fields):

@@ -15,9 +15,9 @@ import pytest
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from wikiquake.alerts import Alert, Quote
 from wikiquake.errors import InputError
-from wikiquake.events import Development, Event, Page
+from wikiquake.model.alerts import Alert, Quote
+from wikiquake.model.events import Development, Event, Page
 from wikiquake.outputs.alerts import DeliveryError, FileSink, TerminalSink, webhook
 
 AT = datetime(2031, 3, 14, 9, 30, tzinfo=UTC)

@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 from planted import at
 
-from wikiquake.events import Development, Event, Page
+from wikiquake.model.events import Development, Event, Page
 from wikiquake.outputs import write_events
 
 CONTROLS = "a\x1b[2J\x9b31m\u202e\u2066\x00\x07\r\n\u2028\ufffeb"

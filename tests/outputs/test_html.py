@@ -9,17 +9,17 @@ import lxml.html
 import pytest
 from planted import at
 
-from wikiquake.events import Development, Edge, Page
+from wikiquake.model.events import Development, Edge, Page
 from wikiquake.outputs import write_events
 from wikiquake.outputs.html import render
-from wikiquake.stories import Story
+from wikiquake.signals.story_details import StoryDetails
 
 HOSTILE = '</title></script><img src=x onerror="alert(1)">\'{{ 7 * 7 }}'
 
 
 def parsed(detection, **story):
     if story:
-        detection = replace(detection, stories=lambda events: [Story(event=event, **story) for event in events])
+        detection = replace(detection, stories=lambda events: [StoryDetails(event=event, **story) for event in events])
     return lxml.html.fromstring(render(detection).decode())
 
 
@@ -122,7 +122,7 @@ def test_a_huge_event_without_activity_or_confidence_says_what_is_left_out(detec
 
 
 def test_thousands_of_events_stay_a_sane_size(detection, event):
-    content = render(detection(*(event(f"Story {number}", id=str(number)) for number in range(6000))))
+    content = render(detection(*(event(f"StoryDetails {number}", id=str(number)) for number in range(6000))))
     page = lxml.html.fromstring(content)
     assert (len(page.xpath("//*[@class='reported']")), len(page.xpath("//tbody/tr"))) == (100, 4900)
     assert b"The rest are left out" in content

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 from planted import at
 
-from wikiquake.events import Development
+from wikiquake.model.events import Development
 from wikiquake.outputs import write_events
 from wikiquake.outputs.table import Screen, render
 

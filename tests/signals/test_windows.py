@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wikiquake.arrays import group_order, mix
+from wikiquake._support.arrays import group_order, mix
 from wikiquake.signals.windows import Visits, next_equal
 
 

@@ -19,7 +19,7 @@ from sources.made_up_dumps import (
 )
 
 from wikiquake.errors import InputError
-from wikiquake.period import Period
+from wikiquake.model.period import Period
 from wikiquake.sources import ReadOptions, load_edits
 
 

@@ -15,9 +15,9 @@ from sources.made_up_dumps import assert_same_tables, chain, dump, page, random_
 
 from wikiquake.errors import InputError
 from wikiquake.sources import ReadOptions, load_edits
-from wikiquake.sources.compression import open_decompressed
 from wikiquake.sources.dump import scanner
 from wikiquake.sources.dump.reading import read_dump
+from wikiquake.sources.files.compression import open_decompressed
 
 XML = random_dump()
 

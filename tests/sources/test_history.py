@@ -6,7 +6,7 @@ from polars.testing import assert_frame_equal
 
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.extraction import extract
-from wikiquake.sources import files
+from wikiquake.sources.files import input_file as files
 
 USER = """id central_id text_historical text blocks_historical blocks groups_historical groups is_bot_by_historical
 is_bot_by is_created_by_self is_created_by_system is_created_by_peer is_anonymous is_temporary is_permanent

@@ -8,12 +8,14 @@ from hypothesis import strategies as st
 from loopback_stream import as_page_change, as_recentchange
 from planted import edit, table
 
+from wikiquake._support.progress import silent
 from wikiquake.errors import InputError
-from wikiquake.progress import silent
-from wikiquake.sources import ReadOptions, files, json_edits
-from wikiquake.sources.files import InputFile
-from wikiquake.sources.json_values import Shortcuts, first_values
-from wikiquake.sources.problems import Problems
+from wikiquake.sources import ReadOptions
+from wikiquake.sources.files import input_file as files
+from wikiquake.sources.files.input_file import InputFile
+from wikiquake.sources.problems import InputProblems
+from wikiquake.sources.records import json_edits
+from wikiquake.sources.records.json_values import Shortcuts, first_values
 
 EDITS = table(edit(number, f"Page {number % 7}", f"Editor {number % 5}", size=number + 9) for number in range(30))
 KINDS = {
@@ -34,7 +36,7 @@ def file_of(lines):
 
 
 def outcome(file):
-    problems = Problems()
+    problems = InputProblems()
     try:
         rows = [row for batch in json_edits.read_json(file, ReadOptions(), problems) for row in batch.to_dicts()]
     except InputError as error:
@@ -69,6 +71,6 @@ def test_spoilt_lines_read_alike_with_and_without_shortcuts(kind, spoilt):
 def test_a_malformed_row_after_an_empty_line_is_reported_at_its_own_line():
     lines = list(map(json.dumps, KINDS["rows"]))
     for before, line in (([], 31), ([""], 32)):
-        problems, spoilt = Problems(), json.dumps(KINDS["rows"][0] | {"time": "soon"})
+        problems, spoilt = InputProblems(), json.dumps(KINDS["rows"][0] | {"time": "soon"})
         list(json_edits.read_json(file_of([*lines, *before, spoilt]), ReadOptions(), problems))
         assert f"line {line}" in problems.first

@@ -7,8 +7,8 @@ import pytest
 from planted import at, edit, table
 from polars.testing import assert_frame_equal
 
-from wikiquake.edits import no_edits
 from wikiquake.errors import InputError
+from wikiquake.model.edits import no_edits
 from wikiquake.sources import input_paths, load_edits, reader
 
 CSV = "timestamp,title,user\n2031-03-04,{},Ann\n"

@@ -4,8 +4,8 @@ import pytest
 from loopback_api import serving
 
 from wikiquake.action_api import ActionApi, ApiError
-from wikiquake.alerts import Quote
-from wikiquake.sources.quotes import find_quote
+from wikiquake.model.alerts import Quote
+from wikiquake.sources.api.quotes import find_quote
 
 PAGE = "'''Vell Dam''' is a dam on the river Sorn in Norland.\n\n== History ==\n"
 NEWS = "The dam burst after a week of rain and flooded three villages."

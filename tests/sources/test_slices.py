@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 from planted import at, edit, table
 from polars.testing import assert_frame_equal
 
+from wikiquake._support.progress import silent
 from wikiquake.errors import InputError
-from wikiquake.progress import silent
-from wikiquake.sources import ReadOptions, files, frames, json_edits, load_edits, slices, spool
+from wikiquake.sources import ReadOptions, load_edits, slices, spool
+from wikiquake.sources.files import input_file as files
 from wikiquake.sources.reader import Reader
+from wikiquake.sources.records import json_edits
+from wikiquake.sources.tables import frames
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -14,8 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 from watching import DAY, QUAKE, burst, play, stored
 
 from wikiquake import dashboard, detect, write_events
-from wikiquake.detection import Detection
-from wikiquake.events import Development
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Development
 from wikiquake.sources.feed import Batch
 
 TOWN, PERSON, HEBREW = "Velmora", "Orla Venn", "אורלה טרנהולד"

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from wikiquake._support.version import __version__
 from wikiquake.cli.detect import detect
 from wikiquake.cli.doctor import doctor
 from wikiquake.cli.evaluate import evaluate
@@ -16,7 +17,6 @@ from wikiquake.cli.reporting import reported
 from wikiquake.cli.serve import serve
 from wikiquake.cli.simulate import demo, simulate
 from wikiquake.cli.watch import watch
-from wikiquake.version import __version__
 
 app = typer.Typer(
     no_args_is_help=True,

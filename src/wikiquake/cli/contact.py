@@ -16,7 +16,7 @@ _MAX_FILE_KIB = 4
 
 def contact_for_wikimedia(given: str | None) -> str | None:
     """The one given, else the one remembered, else on a terminal the one typed now. Declining is remembered too."""
-    from wikiquake.http_manners import checked_contact
+    from wikiquake._support.http import checked_contact
 
     if contact := checked_contact(given):
         return contact
@@ -36,7 +36,7 @@ def contact_for_wikimedia(given: str | None) -> str | None:
 
 def contact_for(given: str | None, *addresses: str | None) -> str | None:
     """For a run that will ask these addresses, where None is Wikimedia's own. No one else gets a remembered contact."""
-    from wikiquake.http_manners import are_wikimedias
+    from wikiquake._support.http import are_wikimedias
 
     return contact_for_wikimedia(given) if addresses and are_wikimedias(*addresses) else given
 
@@ -58,7 +58,7 @@ def _is_attended() -> bool:
 
 
 def _ask() -> str:
-    from wikiquake.http_manners import checked_contact
+    from wikiquake._support.http import checked_contact
 
     say("Wikimedia asks programs to say who runs them, and may refuse those that don't. Only Wikimedia is told.")
     while True:
@@ -70,7 +70,7 @@ def _ask() -> str:
 
 
 def _remember(contact: str, path: Path) -> None:
-    from wikiquake.files import atomic_write
+    from wikiquake._support.files import atomic_write
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -117,7 +117,7 @@ def detect(
     """Find the events in history dumps, edit tables, saved streams or API replies."""
     # Polars hands memory back after half a second, only to ask for it again for the next slice.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
-    from wikiquake import api
+    from wikiquake.batch import api
     from wikiquake.outputs import check_output, write_events
     from wikiquake.sources import input_paths
 

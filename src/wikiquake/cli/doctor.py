@@ -41,8 +41,8 @@ def doctor(
 
     The report holds no secret, so it can be pasted into a bug report.
     """
+    from wikiquake._support.phrases import counted
     from wikiquake.doctor import Targets, examine
-    from wikiquake.phrases import counted
 
     targets = Targets(
         wiki=wiki or (),

@@ -40,8 +40,8 @@ def events(
 
 
 def _since(text: str) -> datetime | timedelta:
-    from wikiquake.period import parse_duration
-    from wikiquake.times import parse_time
+    from wikiquake.model.period import parse_duration
+    from wikiquake.model.times import parse_time
 
     try:
         return parse_duration(text)

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from wikiquake._support.phrases import counted
 from wikiquake.cli.contact import contact_for
 from wikiquake.cli.options import ContactOption
 from wikiquake.cli.reporting import say, showing_progress
 from wikiquake.errors import InputError
-from wikiquake.phrases import counted
 
 
 def extract(
@@ -49,7 +49,7 @@ def extract(
 ) -> None:
     """Turn dumps into Parquet tables of edits and links, for detect; with --dump, download them first."""
     from wikiquake import extraction
-    from wikiquake.locations import shown
+    from wikiquake._support.locations import shown
 
     namespaces = parse_namespaces(namespace or ["0"])
     settings: dict[str, Any] = {"start": start, "end": end, "namespaces": namespaces, "words": words}
@@ -61,8 +61,8 @@ def extract(
         raise InputError("give either dump files, or --wiki and --dump to download them.")
     files: Sequence[str | Path] = dumps or ()
     if dump is not None:
-        from wikiquake.downloading import download
-        from wikiquake.downloading.readiness import check_ready
+        from wikiquake.fetching.downloads import download
+        from wikiquake.fetching.downloads.readiness import check_ready
 
         if not wiki:
             raise InputError("--dump needs the wiki. Add --wiki, such as --wiki simplewiki.")

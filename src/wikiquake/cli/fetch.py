@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
+from wikiquake._support.phrases import counted
 from wikiquake.cli.contact import contact_for
 from wikiquake.cli.extract import parse_namespaces
 from wikiquake.cli.options import ContactOption
 from wikiquake.cli.reporting import say, showing_progress
-from wikiquake.phrases import counted
 
 
 def fetch(

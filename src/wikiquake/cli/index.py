@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from wikiquake._support.phrases import counted
 from wikiquake.cli.reporting import say, showing_progress
-from wikiquake.phrases import counted
 
 
 def index(

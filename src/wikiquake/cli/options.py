@@ -9,7 +9,7 @@ from wikiquake.errors import InputError
 from wikiquake.outputs import Format
 
 if TYPE_CHECKING:
-    from wikiquake.events import Category
+    from wikiquake.model.events import Category
 
 
 def _dash_is_stdout(path: Path | None) -> Path | None:
@@ -45,7 +45,7 @@ CategoryOption = Annotated[
 
 
 def categories(given: list[str] | None) -> "tuple[Category, ...]":
-    from wikiquake.events import CATEGORIES
+    from wikiquake.model.events import CATEGORIES
 
     names = [name.strip().lower() for several in given or () for name in several.split(",")]
     if unknown := [name for name in names if name not in CATEGORIES]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from wikiquake._support.progress import Progress
 from wikiquake.errors import InputError, SkippedRowsWarning
-from wikiquake.progress import Progress
 
 if TYPE_CHECKING:
     import rich.progress

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from wikiquake._support.phrases import counted
 from wikiquake.cli.options import FormatOption, OutputOption, SeedOption
 from wikiquake.cli.reporting import say
 from wikiquake.cli.serve import LOOPBACK, PortOption, announced_dashboard, stop_on_signals, wait_for
-from wikiquake.phrases import counted
-from wikiquake.wikis import database_name
+from wikiquake.model.wikis import database_name
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,8 +42,8 @@ def simulate(
     seed: SeedOption = 0,
 ) -> None:
     """Write a simulated wiki's edits, with planted stories and their labels."""
-    from wikiquake.edits import DEFAULT_WIKI
     from wikiquake.evaluation import simulation
+    from wikiquake.model.edits import DEFAULT_WIKI
 
     links = links or simulation.is_dump_path(output)
     wikis = [database_name(name) for name in wiki or [DEFAULT_WIKI]]
@@ -69,7 +69,7 @@ def demo(
     """Play a simulated wiki in the dashboard, offline. Without a terminal, or with --format, print its stories."""
     import msgspec
 
-    from wikiquake.api import detect
+    from wikiquake.batch.api import detect
     from wikiquake.evaluation import simulation
     from wikiquake.outputs import check_output, write_events
 

@@ -85,7 +85,7 @@ def watch(
     gc.set_threshold(20_000)
     from wikiquake.live.running import watch
     from wikiquake.live.settings import WatchSettings
-    from wikiquake.period import parse_duration
+    from wikiquake.model.period import parse_duration
 
     _check_distinct(
         {"--store": store, "--alerts": alerts, "--replay": Path(replay) if replay else None, "--watchlist": watchlist}
@@ -127,8 +127,8 @@ def watch(
 
 
 def _summarise(store: "Store") -> None:
+    from wikiquake._support.phrases import counted
     from wikiquake.live.health import read_status
-    from wikiquake.phrases import counted
 
     events = store.sql.execute("SELECT count(*) FROM events WHERE status != 'merged'").fetchone()[0]
     say(f"{counted(events, 'event')}; {read_status(store).lines()[0]}")

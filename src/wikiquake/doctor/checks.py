@@ -5,23 +5,23 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from wikiquake._support.background import Background
 from wikiquake.action_api import ActionApi
 from wikiquake.errors import InputError
-from wikiquake.sources.background import Background
 
 REPORT_IT = "If the address is right, the service has changed: upgrade wikiquake, or report this output."
 # A watch reads the age of news from clocks that agree to within a minute.
 MAX_CLOCK_ERROR_SECONDS = 30
 _MAX_FINDINGS = 16
 
-Verdict = Literal["pass", "FAIL", "skip"]
-Result = tuple[Verdict, str]
+Outcome = Literal["pass", "FAIL", "skip"]
+Result = tuple[Outcome, str]
 
 
 class Finding(NamedTuple):
     """A failure's text ends with the fix. `skip` says why something could not be told."""
 
-    verdict: Verdict
+    verdict: Outcome
     service: str
     text: str
 

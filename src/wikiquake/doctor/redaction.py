@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from wikiquake.http_manners import user_agent, web_address
+from wikiquake._support.http import user_agent, web_address
 from wikiquake.outputs.untrusted import plain
 
 _USUAL_PATHS = ("", "/w/api.php", "/api.php", "/v2/stream")

@@ -7,21 +7,21 @@ from functools import partial
 from typing import Literal
 from urllib.request import getproxies
 
+from wikiquake._support.http import checked_contact, is_wikimedia, web_address
+from wikiquake._support.version import __version__
 from wikiquake.doctor.checks import Check, Finding, Result, run_checks
 from wikiquake.doctor.redaction import redactor
 from wikiquake.doctor.services import check_api, check_dumps, check_webhook, check_wikidata
 from wikiquake.doctor.stream import check_stream
-from wikiquake.downloading import run as downloading
-from wikiquake.downloading.catalogue import ContentExports, Dataset, MediawikiHistory
-from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.errors import InputError
-from wikiquake.http_manners import checked_contact, is_wikimedia, web_address
+from wikiquake.fetching.downloads import run as downloading
+from wikiquake.fetching.downloads.catalogue import ContentExports, Dataset, MediawikiHistory
 from wikiquake.knowledge.wikidata import WIKIDATA_URL
 from wikiquake.live.settings import WatchSettings
+from wikiquake.model.edits import DEFAULT_WIKI
+from wikiquake.model.wikis import is_encyclopedia
 from wikiquake.sources.api import Site
 from wikiquake.sources.stream import EventStream
-from wikiquake.version import __version__
-from wikiquake.wikis import is_encyclopedia
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -14,23 +14,23 @@ from typing import TypeVar
 
 import polars as pl
 
+from wikiquake._support.phrases import counted
 from wikiquake.action_api import ActionApi, Params
-from wikiquake.alerts import Alert
 from wikiquake.doctor.checks import REPORT_IT, Check, Result, judge_clock
-from wikiquake.downloading.catalogue import Dataset
-from wikiquake.downloading.local import LocalCopy
-from wikiquake.downloading.server import DownloadError, Server, SetbackError
-from wikiquake.edits import ARTICLE_NAMESPACE
-from wikiquake.events import Event, Page, moment
+from wikiquake.fetching.downloads.catalogue import Dataset
+from wikiquake.fetching.downloads.local import LocalCopy
+from wikiquake.fetching.downloads.server import DownloadError, RetryableError, Server
 from wikiquake.knowledge.cache import Cache
 from wikiquake.knowledge.wikidata import Wikidata
+from wikiquake.model.alerts import Alert
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.events import Event, Page, moment
+from wikiquake.model.period import parse_period
 from wikiquake.outputs.alerts import DeliveryError, webhook
-from wikiquake.period import parse_period
-from wikiquake.phrases import counted
 from wikiquake.sources.api import Site, listing
+from wikiquake.sources.api.page_facts import ask_about
 from wikiquake.sources.api.revisions import read_revisions
-from wikiquake.sources.api_replies import api_edit
-from wikiquake.sources.page_facts import ask_about
+from wikiquake.sources.records.api_replies import api_edit
 
 # A page that is sure to have an item and a type.
 KNOWN_WIKI, KNOWN_TITLE = "enwiki", "Earth"
@@ -93,7 +93,7 @@ class _ImpatientServer(Server):
     def persist(self, path: str, attempt: Callable[[], _Result], reached: Callable[[], int] = lambda: 0) -> _Result:
         try:
             return attempt()
-        except SetbackError as setback:
+        except RetryableError as setback:
             raise DownloadError(f"{self.url}: the server {setback}. Try again later, or give a mirror.") from setback
 
 

@@ -9,9 +9,9 @@ from statistics import median_low
 
 import polars as pl
 
+from wikiquake._support.phrases import counted
 from wikiquake.doctor.checks import REPORT_IT, Result, judge_clock
-from wikiquake.edits import no_edits
-from wikiquake.phrases import counted
+from wikiquake.model.edits import no_edits
 from wikiquake.sources.feed import LinksAdded
 from wikiquake.sources.problems import MAX_MALFORMED_SHARE
 from wikiquake.sources.stream import EventStream

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from wikiquake.detection import Detection
-from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.errors import InputError
 from wikiquake.evaluation.label_files import LabelFile, read_labels
 from wikiquake.evaluation.labels import Measurement, Run, measure
 from wikiquake.evaluation.portal.items import Item
 from wikiquake.evaluation.portal.overlap import Overlap, days_of, overlap, widened
 from wikiquake.evaluation.portal.reading import fetch_portal, read_portal
+from wikiquake.model.detection import Detection
+from wikiquake.model.edits import DEFAULT_WIKI
+from wikiquake.model.wikis import database_name
 from wikiquake.saved import NO_TIME, UNNAMED, read_events
 from wikiquake.sources.api.site import Site
-from wikiquake.wikis import database_name
 
 File = str | os.PathLike[str]
 Events = Detection | File

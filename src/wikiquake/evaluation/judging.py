@@ -12,10 +12,10 @@ from typing import Any
 
 import msgspec
 
+from wikiquake._support.files import check_writable, sqlite_address
 from wikiquake.errors import InputError
 from wikiquake.evaluation.statistics import Interval, agreement, wilson
-from wikiquake.events import CATEGORIES, Category, Event
-from wikiquake.files import check_writable, sqlite_address
+from wikiquake.model.events import CATEGORIES, Category, Event
 from wikiquake.outputs.csv import inert_cell
 from wikiquake.outputs.untrusted import plain
 

@@ -9,13 +9,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.errors import InputError
-from wikiquake.events import CATEGORIES
+from wikiquake.model.edits import DEFAULT_WIKI
+from wikiquake.model.events import CATEGORIES
+from wikiquake.model.wikis import database_name
 from wikiquake.saved import read_whole
-from wikiquake.sources.problems import blaming
+from wikiquake.sources.problems import naming_input
 from wikiquake.titles import TitleRules
-from wikiquake.wikis import database_name
 
 # Over a million labels.
 MAX_BYTES = 64 << 20
@@ -50,7 +50,7 @@ def page_key(wiki: str, title: str) -> str:
 def read_labels(path: Path | str, wiki: str = DEFAULT_WIKI) -> LabelFile:
     """`wiki` is that of the rows that name none."""
     labels = LabelFile()
-    with blaming(path):
+    with naming_input(path):
         for number, row in _rows(read_whole(Path(path), MAX_BYTES).decode("utf-8-sig")):
             try:
                 _add(labels, row, wiki)

@@ -4,13 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.evaluation.label_files import Label, LabelFile, page_key, read_labels
 from wikiquake.evaluation.statistics import Interval, wilson
-from wikiquake.events import CATEGORIES, Event
-from wikiquake.wikis import database_name
+from wikiquake.model.edits import DEFAULT_WIKI
+from wikiquake.model.events import CATEGORIES, Event
+from wikiquake.model.wikis import database_name
 
-__all__ = ["Figures", "Label", "Labels", "Measurement", "Verdict", "judge", "measure", "read_labels", "score"]
+__all__ = ["Figures", "Label", "LabelledEvent", "Labels", "Measurement", "judge", "measure", "read_labels", "score"]
 
 Labels = Mapping[str, Label]
 Run = tuple[Iterable[Event], Labels]
@@ -39,7 +39,7 @@ class Measurement(NamedTuple):
     true_by_category: dict[str, int]
 
 
-class Verdict(NamedTuple):
+class LabelledEvent(NamedTuple):
     """An event, its pages on the labelled wikis, and the label of the first; an unlabelled lead is wrong."""
 
     event: Event
@@ -57,7 +57,7 @@ _WRONG = Label("no", "", "")
 _UNJUDGED = Label("unsure", "", "")
 
 
-def judge(events: Iterable[Event], labels: Labels, wiki: str = DEFAULT_WIKI) -> list[Verdict]:
+def judge(events: Iterable[Event], labels: Labels, wiki: str = DEFAULT_WIKI) -> list[LabelledEvent]:
     """Biggest first. Retracted events count, because someone was told of them; merged ones do not.
 
     Where the labels are verdicts on these very events, exactly those that were judged count.
@@ -70,9 +70,9 @@ def judge(events: Iterable[Event], labels: Labels, wiki: str = DEFAULT_WIKI) -> 
         pages = ((database_name(page.wiki), page.title) for page in event.pages)
         titles = list(dict.fromkeys(page_key(wiki, title) for wiki, title in pages if wiki in wikis))
         if titles and by_id:
-            verdicts.append(Verdict(event, titles, by_event.get(event.id, _UNJUDGED)))
+            verdicts.append(LabelledEvent(event, titles, by_event.get(event.id, _UNJUDGED)))
         elif titles and event.status != "merged":
-            verdicts.append(Verdict(event, titles, labels.get(titles[0], _WRONG)))
+            verdicts.append(LabelledEvent(event, titles, labels.get(titles[0], _WRONG)))
     return [verdict for verdict in verdicts if verdict.lead.label in _DECIDED]
 
 
@@ -103,7 +103,7 @@ def measure(runs: Iterable[Run]) -> Measurement:
     return Measurement(figures, intervals, dict.fromkeys(CATEGORIES, 0) | categories)
 
 
-def _collect(samples: dict[str, list[float]], verdicts: list[Verdict], labels: Labels) -> None:
+def _collect(samples: dict[str, list[float]], verdicts: list[LabelledEvent], labels: Labels) -> None:
     """Add each observation to the list whose mean is a figure."""
     stories: dict[str, set[str]] = defaultdict(set)
     for title, label in labels.items():

@@ -7,10 +7,10 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from wikiquake.cluster import require_visible
+from wikiquake._support.cluster import require_visible
+from wikiquake._support.locations import Location
 from wikiquake.extraction import storage
 from wikiquake.extraction.workers import R, T
-from wikiquake.locations import Location
 
 # How soon a new worker is given a task.
 _WATCH_SECONDS = 2

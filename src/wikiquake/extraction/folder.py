@@ -8,19 +8,19 @@ from typing import Any
 
 import msgspec
 
+from wikiquake._support.locations import Location, shown
+from wikiquake._support.progress import Progress
+from wikiquake._support.version import __version__
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.extraction import layout, storage
 from wikiquake.extraction.page_sets import PageSet
 from wikiquake.extraction.pieces import STAGED, Piece, digest, existing_piece, stage
 from wikiquake.extraction.task import Result
 from wikiquake.extraction.workers import Runner
-from wikiquake.history import History
-from wikiquake.locations import Location, shown
-from wikiquake.progress import Progress
+from wikiquake.model.history import History
 from wikiquake.sources.dump.seams import Seam, repeated_pages, stitch
-from wikiquake.sources.folder_manifest import TABLES, Dump, FinishedDump, Manifest, Settings
-from wikiquake.sources.problems import blaming
-from wikiquake.version import __version__
+from wikiquake.sources.problems import naming_input
+from wikiquake.sources.tables.folder_manifest import TABLES, Dump, FinishedDump, FolderManifest, Settings
 
 _HELD_BACK, _RECORDS = ".seams", f"{STAGED}/dumps"
 _WORK_FOLDERS = (_HELD_BACK, _RECORDS, *layout.STAGED_TABLES)
@@ -49,8 +49,8 @@ class Folder:
 
     def __init__(self, path: Location, dumps: Collection[Dump], absent: Collection[str], settings: Settings) -> None:
         self.path = path
-        self.manifest = Manifest(version=__version__, settings=settings)
-        with blaming(shown(path)):
+        self.manifest = FolderManifest(version=__version__, settings=settings)
+        with naming_input(shown(path)):
             self._earlier = earlier = layout.earlier_manifest(path, self.manifest.command)
         present = layout.files_in(path, (*_WORK_FOLDERS, *TABLES)) if earlier else set()
         names = [name for name in present if name.startswith(_RECORDS) and name.endswith(".msgpack")]
@@ -64,7 +64,7 @@ class Folder:
         }
         _refuse_absent(absent, held)
         if earlier and held:
-            with blaming(shown(path)):
+            with naming_input(shown(path)):
                 self._refuse_other_run(earlier, held)
             has_tables = earlier.files and present.issuperset(file.name for file in earlier.files)
             if earlier.finished and has_tables and held == self._dumps:
@@ -77,7 +77,7 @@ class Folder:
 
     def begin(self) -> int:
         """Mark it unfinished, and clear away all work but that finished on unchanged dumps. Returns how many."""
-        with blaming(shown(self.path)):
+        with naming_input(shown(self.path)):
             storage.make_folder(self.path)  # Here, so that a bad path is named.
             if self._earlier and self._earlier.format_version == 1:
                 self._adopt_version_1(self._earlier)
@@ -114,12 +114,12 @@ class Folder:
         self.manifest.dumps = [record.finished for record in records]
         layout.publish(self.path, self.manifest, pieces, workers, progress)
 
-    def _refuse_other_run(self, earlier: Manifest, held: set[Dump]) -> None:
+    def _refuse_other_run(self, earlier: FolderManifest, held: set[Dump]) -> None:
         layout.refuse_other_options(earlier, self.manifest)
         if forgotten := {dump.path for dump in held} - {dump.path for dump in self._dumps}:
             raise InputError(f"it holds the edits of {min(forgotten)}. Give that dump too, or choose another folder.")
 
-    def _adopt_version_1(self, earlier: Manifest) -> None:
+    def _adopt_version_1(self, earlier: FolderManifest) -> None:
         layout.stage_version_1(self.path, earlier)
         storage.make_folder(self.path / _RECORDS)
         present = layout.files_in(self.path, _WORK_FOLDERS)

@@ -13,13 +13,13 @@ from itertools import pairwise
 
 import polars as pl
 
-from wikiquake.events import EPOCH
+from wikiquake._support.locations import Location
+from wikiquake._support.progress import Progress
 from wikiquake.extraction import storage
 from wikiquake.extraction.pieces import STAGED, TIME, Piece, digest, read_pieces, write_piece
 from wikiquake.extraction.workers import Runner, Workers
-from wikiquake.locations import Location
-from wikiquake.progress import Progress
-from wikiquake.sources.folder_manifest import EDIT_ORDER, SCHEMAS, TABLES, TableFile
+from wikiquake.model.events import EPOCH
+from wikiquake.sources.tables.folder_manifest import EDIT_ORDER, SCHEMAS, TABLES, TableFile
 
 LOAD_BYTES = 64 << 20
 # More would save rounds, but make the temporary files tiny.

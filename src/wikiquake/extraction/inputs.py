@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wikiquake._support.locations import Location, accessing, shown
+from wikiquake._support.progress import silent
 from wikiquake.errors import InputError
 from wikiquake.extraction.task import is_xml
-from wikiquake.locations import Location, accessing, shown
-from wikiquake.progress import silent
-from wikiquake.sources.compression import is_compressed
 from wikiquake.sources.dump import is_dump_name
-from wikiquake.sources.files import InputFile
-from wikiquake.sources.folder_manifest import Dump
-from wikiquake.sources.folders import entries_under
-from wikiquake.sources.problems import blaming
+from wikiquake.sources.files.compression import is_compressed
+from wikiquake.sources.files.folders import entries_under
+from wikiquake.sources.files.input_file import InputFile
+from wikiquake.sources.problems import naming_input
+from wikiquake.sources.tables.folder_manifest import Dump
 
 # Snapshot, wiki and period, as in 2026-01.enwiki.2011-01.tsv.bz2.
 _HISTORY_NAME = re.compile(r"\d{4}-\d\d\.\w+\.[\w-]+\.tsv(\.\w+)?")
@@ -37,7 +37,7 @@ def find_dumps(names: Iterable[Location]) -> Inputs:
     urls: dict[str, str] = {}
     for given in names:
         for file in _files_of(given):
-            with blaming(shown(file)), accessing(file):
+            with naming_input(shown(file)), accessing(file):
                 if isinstance(file, Path):
                     _add_local(file, found)
                     continue
@@ -52,7 +52,7 @@ def find_dumps(names: Iterable[Location]) -> Inputs:
 
 
 def _files_of(given: Location) -> list[Location]:
-    with blaming(shown(given)), accessing(given):
+    with naming_input(shown(given)), accessing(given):
         if not isinstance(given, Path) and given.protocol in ("http", "https"):
             if shown(given).endswith("/"):
                 raise InputError("a web server's folder cannot be listed. Give each file's address.")

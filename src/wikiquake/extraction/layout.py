@@ -7,16 +7,16 @@ from pathlib import Path
 
 import msgspec
 
+from wikiquake._support.files import alone
+from wikiquake._support.locations import Location, accessing
+from wikiquake._support.progress import Progress
 from wikiquake.errors import InputError
 from wikiquake.extraction import storage
 from wikiquake.extraction.gathering import gather
 from wikiquake.extraction.pieces import STAGED, Piece
 from wikiquake.extraction.workers import Runner
-from wikiquake.files import alone
-from wikiquake.locations import Location, accessing
-from wikiquake.progress import Progress
-from wikiquake.sources.folder_manifest import MANIFEST, TABLES, Manifest, is_extracted, read_manifest
-from wikiquake.sources.problems import blaming
+from wikiquake.sources.problems import naming_input
+from wikiquake.sources.tables.folder_manifest import MANIFEST, TABLES, FolderManifest, is_extracted, read_manifest
 
 STAGED_TABLES = tuple(f"{STAGED}/{table}" for table in TABLES)
 _FLAGS = {"start": "--from", "end": "--to", "namespaces": "--namespace", "words": "--words", "wiki": "--wiki"}
@@ -29,14 +29,14 @@ def writing(path: Location, command: str) -> AbstractContextManager[object]:
     """Keep other runs out of a local folder, as each would clear away the other's files. Stores have no locks."""
     if not isinstance(path, Path):
         return nullcontext()
-    with blaming(str(path)):
+    with naming_input(str(path)):
         # No lock is left in a folder that is not ours.
         if not (path / _LOCK).exists():
             earlier_manifest(path, command)
     return alone(path / _LOCK, f"{path}: another run is writing here. Let it finish, or choose another folder.")
 
 
-def earlier_manifest(path: Location, command: str) -> Manifest | None:
+def earlier_manifest(path: Location, command: str) -> FolderManifest | None:
     """That of the same command's earlier run. Any other folder is refused unless it is empty."""
     if not isinstance(path, Path) and path.protocol in ("http", "https"):
         raise InputError("a web server cannot be written to. Give a folder or an s3:// address.")
@@ -49,7 +49,7 @@ def earlier_manifest(path: Location, command: str) -> Manifest | None:
     return None
 
 
-def refuse_other_options(before: Manifest, now: Manifest) -> None:
+def refuse_other_options(before: FolderManifest, now: FolderManifest) -> None:
     changed = [flag for name, flag in _FLAGS.items() if getattr(before.settings, name) != getattr(now.settings, name)]
     if before.fetched and now.fetched:
         changed += ["--text"] * (before.fetched.text != now.fetched.text)
@@ -61,7 +61,7 @@ def refuse_other_options(before: Manifest, now: Manifest) -> None:
         )
 
 
-def save_manifest(path: Location, manifest: Manifest) -> None:
+def save_manifest(path: Location, manifest: FolderManifest) -> None:
     storage.make_folder(path)
     storage.write_bytes(path / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
@@ -78,13 +78,15 @@ def tidy(path: Location, subfolders: Sequence[str], kept: Collection[str] = ()) 
     storage.remove(path, list(files_in(path, subfolders).difference(kept)))
 
 
-def prepare(path: Location, manifest: Manifest, subfolders: Sequence[str], kept: Collection[str]) -> None:
+def prepare(path: Location, manifest: FolderManifest, subfolders: Sequence[str], kept: Collection[str]) -> None:
     """The manifest goes first, so that it never vouches for a file that is gone."""
     save_manifest(path, manifest)
     tidy(path, subfolders, kept)
 
 
-def publish(path: Location, manifest: Manifest, pieces: Sequence[Piece], workers: Runner, progress: Progress) -> None:
+def publish(
+    path: Location, manifest: FolderManifest, pieces: Sequence[Piece], workers: Runner, progress: Progress
+) -> None:
     """Replace the tables with the pieces' rows, and declare the folder finished."""
     tidy(path, TABLES)
     manifest.files = gather(pieces, path, workers, progress)
@@ -94,7 +96,7 @@ def publish(path: Location, manifest: Manifest, pieces: Sequence[Piece], workers
     save_manifest(path, manifest)
 
 
-def stage_version_1(path: Location, earlier: Manifest) -> None:
+def stage_version_1(path: Location, earlier: FolderManifest) -> None:
     """Its tables are what is now staged. This can be interrupted and repeated."""
     earlier.finished = False
     save_manifest(path, earlier)

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import polars as pl
 from msgspec import Struct
 
+from wikiquake._support.locations import Location, shown
 from wikiquake.errors import InputError
 from wikiquake.extraction import storage
-from wikiquake.history import History
-from wikiquake.locations import Location, shown
-from wikiquake.sources.extracted import scan_files
-from wikiquake.sources.folder_manifest import FORMAT, FORMAT_VERSION, TABLES
-from wikiquake.sources.problems import blaming
+from wikiquake.model.history import History
+from wikiquake.sources.problems import naming_input
+from wikiquake.sources.tables.extracted import scan_files
+from wikiquake.sources.tables.folder_manifest import FORMAT, FORMAT_VERSION, TABLES
 
 STAGED = ".staged"
 TIME = {
@@ -67,7 +67,7 @@ def existing_piece(folder: Location, name: str) -> Piece:
 
 
 def read_pieces(folder: Location, names: Sequence[str]) -> pl.DataFrame:
-    with blaming(shown(folder / STAGED)):
+    with naming_input(shown(folder / STAGED)):
         try:
             return scan_files([folder / name for name in names]).collect()
         except pl.exceptions.PolarsError as error:

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from functools import partial
 
+from wikiquake._support.progress import Progress
 from wikiquake.extraction.folder import Folder, short_name
 from wikiquake.extraction.inputs import Inputs
 from wikiquake.extraction.pieces import digest
 from wikiquake.extraction.task import Result, Task, run_task
 from wikiquake.extraction.workers import Runner, share_count
-from wikiquake.progress import Progress
 from wikiquake.sources.dump.reading import Share
-from wikiquake.sources.folder_manifest import Dump
+from wikiquake.sources.tables.folder_manifest import Dump
 
 
 def extract_dumps(found: Inputs, folder: Folder, workers: Runner, progress: Progress) -> None:

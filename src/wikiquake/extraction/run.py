@@ -8,10 +8,10 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
+from wikiquake._support.locations import Location, locate
+from wikiquake._support.progress import Progress, silent
 from wikiquake.errors import InputError
 from wikiquake.extraction.workers import Workers, share_count
-from wikiquake.locations import Location, locate
-from wikiquake.progress import Progress, silent
 
 _Name = str | os.PathLike[str]
 
@@ -56,14 +56,14 @@ def extract(
         if scheduler is None and len(names) == 1 and _is_plain_xml(names[0]):
             local.start(share_count(names[0].stat().st_size, local.jobs))
 
-        from wikiquake.cluster import connect
+        from wikiquake._support.cluster import connect
         from wikiquake.extraction import layout
         from wikiquake.extraction.cluster_workers import ClusterWorkers
         from wikiquake.extraction.folder import Folder
         from wikiquake.extraction.inputs import find_dumps
         from wikiquake.extraction.plan import extract_dumps
-        from wikiquake.period import parse_period
-        from wikiquake.sources.folder_manifest import Settings
+        from wikiquake.model.period import parse_period
+        from wikiquake.sources.tables.folder_manifest import Settings
 
         settings = Settings.of(parse_period(start, end), namespaces, words, wiki)
         cluster = None if scheduler is None else ClusterWorkers(stack.enter_context(connect(scheduler)), jobs)

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from wikiquake.files import atomic_write
-from wikiquake.locations import Location, accessing, shown
-from wikiquake.sources.problems import blaming
+from wikiquake._support.files import atomic_write
+from wikiquake._support.locations import Location, accessing, shown
+from wikiquake.sources.problems import naming_input
 
 
 def write(file: Location, fill: Callable[[IO[bytes]], object]) -> None:
@@ -57,5 +57,5 @@ def _reaching(location: Location) -> Iterator[None]:
     if isinstance(location, Path):
         yield
     else:
-        with blaming(shown(location)), accessing(location):
+        with naming_input(shown(location)), accessing(location):
             yield

@@ -5,20 +5,20 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from wikiquake._support.locations import Location, local_copy, shown
+from wikiquake._support.progress import silent
 from wikiquake.errors import InputError
 from wikiquake.extraction.page_sets import PageSet
 from wikiquake.extraction.pieces import Piece, stage
-from wikiquake.history import History
-from wikiquake.locations import Location, local_copy, shown
-from wikiquake.progress import silent
+from wikiquake.model.history import History
 from wikiquake.sources.dump import is_dump
 from wikiquake.sources.dump.reading import WHOLE, Share, read_dump
 from wikiquake.sources.dump.seams import Seam
-from wikiquake.sources.extracted import wanted_edits
-from wikiquake.sources.files import InputFile
-from wikiquake.sources.folder_manifest import Settings
-from wikiquake.sources.history import edits_in_history, is_history, left_out_remark
-from wikiquake.sources.problems import Problems
+from wikiquake.sources.files.input_file import InputFile
+from wikiquake.sources.problems import InputProblems
+from wikiquake.sources.tables.extracted import wanted_edits
+from wikiquake.sources.tables.folder_manifest import Settings
+from wikiquake.sources.tables.mediawiki_history import edits_in_history, is_history, left_out_remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def is_xml(file: InputFile) -> bool:
 
 
 def _read_history(file: InputFile, settings: Settings, write: Callable[[History], None], result: Result) -> None:
-    options, problems, pages, rows = settings.read_options(), Problems(), PageSet(), 0
+    options, problems, pages, rows = settings.read_options(), InputProblems(), PageSet(), 0
     left_out: Counter[str] = Counter()
     for batch in edits_in_history(file, problems, left_out):
         edits = wanted_edits(batch.lazy(), options).collect()

@@ -9,18 +9,18 @@ from tempfile import TemporaryDirectory
 import msgspec
 import polars as pl
 
+from wikiquake._support.files import atomic_write, check_writable, is_stream
+from wikiquake._support.progress import Progress, silent
 from wikiquake.errors import InputError
-from wikiquake.files import atomic_write, check_writable, is_stream
 from wikiquake.knowledge.facts import Note
 from wikiquake.knowledge.index import FORMAT_VERSION, METADATA_KEY, Contents, Index
 from wikiquake.knowledge.places import default_index
 from wikiquake.knowledge.spool import Spool
 from wikiquake.knowledge.wikidata_dump import is_wikidata, read_wikidata
 from wikiquake.knowledge.yago import is_yago, read_yago
-from wikiquake.progress import Progress, silent
-from wikiquake.sources.files import InputFile
-from wikiquake.sources.problems import blaming
-from wikiquake.wikis import database_name
+from wikiquake.model.wikis import database_name
+from wikiquake.sources.files.input_file import InputFile
+from wikiquake.sources.problems import naming_input
 
 _Reader = Callable[[InputFile, Note], Iterator[pl.DataFrame]]
 # A lookup skips the row groups of other relations and wikis.
@@ -111,7 +111,7 @@ def _is_text_like(file: Path) -> bool:
 
 
 def _choose_reader(source: Path) -> _Reader:
-    with blaming(source):
+    with naming_input(source):
         if not source.is_file():
             raise InputError("this is a pipe or a device. Give a file." if source.exists() else "no such file.")
         head = InputFile(source.name, source, "utf-8", silent).head_text
@@ -124,7 +124,7 @@ def _choose_reader(source: Path) -> _Reader:
 
 def _read(source: Path, read: _Reader, progress: Progress, note: Note) -> Iterator[pl.DataFrame]:
     found = False
-    with blaming(source):
+    with naming_input(source):
         for facts in read(InputFile(source.name, source, "utf-8", progress), lambda text: note(f"{source}: {text}")):
             if facts.height:
                 found = True

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
+from wikiquake._support.progress import Progress
 from wikiquake.knowledge.facts import FACT_SCHEMA
-from wikiquake.progress import Progress
 
 ROWS_IN_MEMORY = 1_000_000
 _BUCKETS = 1 << 16

@@ -12,7 +12,7 @@ from wikiquake.knowledge.entities import Entity, Reply
 from wikiquake.knowledge.hierarchy import Hierarchy, distinct
 from wikiquake.knowledge.places import default_cache
 from wikiquake.knowledge.protocol import Knowledge
-from wikiquake.wikis import host
+from wikiquake.model.wikis import host
 
 if TYPE_CHECKING:
     from wikiquake.action_api import ActionApi, Params

@@ -11,8 +11,8 @@ import polars as pl
 from wikiquake.errors import InputError
 from wikiquake.knowledge.entities import Entity, Reply
 from wikiquake.knowledge.facts import FACT_SCHEMA, Note
-from wikiquake.sources.files import MAX_LINE_BYTES, InputFile
-from wikiquake.wikis import is_encyclopedia
+from wikiquake.model.wikis import is_encyclopedia
+from wikiquake.sources.files.input_file import MAX_LINE_BYTES, InputFile
 
 _START = re.compile(r'\s*\[?\s*\{.*?"id"\s*:\s*"[QPL]\d', re.DOTALL)
 _REPLY_START = re.compile(r'\s*\{\s*"entities"')

@@ -6,10 +6,10 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from wikiquake._support.phrases import counted
 from wikiquake.errors import InputError
 from wikiquake.knowledge.facts import Note, Relation
-from wikiquake.phrases import counted
-from wikiquake.sources.files import InputFile
+from wikiquake.sources.files.input_file import InputFile
 
 _RELATIONS: dict[str, Relation] = {
     "rdf:type": "type",

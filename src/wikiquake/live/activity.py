@@ -3,11 +3,11 @@
 import json
 import math
 
-from wikiquake.events import Event
 from wikiquake.live.anonymity import ACCOUNT_PREFIX, opaque
-from wikiquake.live.fates import titles_of
+from wikiquake.live.moves import titles_of
 from wikiquake.live.store import Store
-from wikiquake.stories import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, Story, digest
+from wikiquake.model.events import Event
+from wikiquake.signals.story_details import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, StoryDetails, digest
 
 # An editor's weight falls to a third in this time.
 _FADING_SECONDS = 2 * 3600
@@ -38,7 +38,7 @@ def activity_of(store: Store, event: Event, column: str = "edits") -> list[list[
     return [store.sql.execute(query, (page.title, page.wiki, *span)).fetchall() for page in event.pages[:CHARTED_PAGES]]
 
 
-def story_in(store: Store, event: Event) -> Story:
+def story_in(store: Store, event: Event) -> StoryDetails:
     """Sections and remarks last only as long as the edits are kept."""
     query = """SELECT comment, delta, user FROM edits WHERE title = ? AND wiki = ? AND namespace = 0
         AND timestamp BETWEEN ? * 1000000 AND ? * 1000000 ORDER BY timestamp DESC LIMIT ?"""
@@ -57,7 +57,7 @@ def story_in(store: Store, event: Event) -> Story:
             elif comment:
                 comments.append(comment)
     sections, remarks = digest(comments, lambda name: ACCOUNT_PREFIX + opaque(name, secret) in editors)
-    return Story(event=event, activity=activity_of(store, event), sections=sections, remarks=remarks)
+    return StoryDetails(event=event, activity=activity_of(store, event), sections=sections, remarks=remarks)
 
 
 def rise(store: Store, event: Event) -> float:

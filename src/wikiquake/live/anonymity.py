@@ -4,7 +4,7 @@ import hashlib
 
 import polars as pl
 
-from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.signals.cues import phrase_pattern
 from wikiquake.signals.editors import TEMPORARY_PREFIX, EditorKind, identities, mark_editors
 from wikiquake.signals.names import without_names

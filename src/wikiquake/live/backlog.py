@@ -3,9 +3,9 @@
 import math
 import time
 
+from wikiquake._support.phrases import duration
 from wikiquake.live.health import BEHIND_SECONDS, Problems
 from wikiquake.live.store import Store
-from wikiquake.phrases import duration
 
 OLD_SECONDS = 30 * 60
 # No stream keeps more history. One that starts so long before the time asked for is playing a recording.

@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from wikiquake.detection import Detection, InputSummary, Manifest
-from wikiquake.events import Category, Event, moment
+from wikiquake._support.version import __version__
 from wikiquake.live.activity import story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store, reading
-from wikiquake.stories import Story
-from wikiquake.version import __version__
+from wikiquake.model.detection import Detection, InputSummary, Manifest
+from wikiquake.model.events import Category, Event, moment
+from wikiquake.signals.story_details import StoryDetails
 
 
 def briefing(
@@ -45,6 +45,6 @@ def briefing(
     return Detection(with_quotes(store, events), manifest, partial(_stories, store.path))
 
 
-def _stories(path: Path, events: Sequence[Event]) -> list[Story]:
+def _stories(path: Path, events: Sequence[Event]) -> list[StoryDetails]:
     with reading(path) as store:
         return [story_in(store, event) for event in events]

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from wikiquake.events import moment
 from wikiquake.live.event_table import save_event, select_events
 from wikiquake.live.store import Store
+from wikiquake.model.events import moment
 from wikiquake.sources.feed import REREAD_SECONDS
 
 _MICROSECONDS = 1_000_000

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
-from wikiquake.alerts import Alert, Briefing, Quote
-from wikiquake.events import Page
 from wikiquake.live.backlog import stale_seconds
 from wikiquake.live.event_table import save_quote, select_events
-from wikiquake.live.fates import titles_of
 from wikiquake.live.health import Problems
+from wikiquake.live.moves import titles_of
 from wikiquake.live.outbox import BRIEFED
 from wikiquake.live.store import Store, is_store_failure
 from wikiquake.live.supervisor import FAILURES, cause_of
+from wikiquake.model.alerts import Alert, Briefing, Quote
+from wikiquake.model.events import Page
 from wikiquake.outputs.alerts import DeliveryError, Sink, TerminalSink
 
 Revisions = Sequence[tuple[int, int | None]]

@@ -9,8 +9,7 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from wikiquake.edits import ARTICLE_NAMESPACE, no_edits
-from wikiquake.events import Event, moment
+from wikiquake._support.version import __version__
 from wikiquake.live.checkpoint import Codec
 from wikiquake.live.faults import is_fault
 from wikiquake.live.store import Store
@@ -18,13 +17,14 @@ from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.live.tombstones import Tombstones, blanked
 from wikiquake.methods import causal
 from wikiquake.methods.fused import FusedTracker
-from wikiquake.methods.fused.stories import Stories
+from wikiquake.methods.fused.grouping.stories import Stories
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.edits import ARTICLE_NAMESPACE, no_edits
+from wikiquake.model.events import Event, moment
 from wikiquake.signals.marks import MARKS_LOOKBACK
 from wikiquake.signals.windows import rows_of
-from wikiquake.sources.store_log import log_chunks
-from wikiquake.version import __version__
+from wikiquake.sources.tables.store_log import log_chunks
 
 _Observed = list[tuple[causal.Tracker, Any]]
 _log = logging.getLogger(__name__)

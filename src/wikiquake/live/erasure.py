@@ -8,20 +8,20 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from wikiquake.alerts import Alert, Quote
-from wikiquake.events import Event
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.event_table import events_with_page, save_event, select_events
-from wikiquake.live.fates import suppressed_page, titles_of
+from wikiquake.live.moves import suppressed_page, titles_of
 from wikiquake.live.outbox import AlertFilter, Outbox
 from wikiquake.live.store import Store
 from wikiquake.live.tombstones import blank_in_log
-from wikiquake.methods.fused.story import development_without_sections, event_without_sections
+from wikiquake.methods.fused.grouping.story import development_without_sections, event_without_sections
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.alerts import Alert, Quote
+from wikiquake.model.events import Event
 from wikiquake.signals.words import section
+from wikiquake.sources.api.page_facts import PageFacts
 from wikiquake.sources.feed import Suppression
-from wikiquake.sources.page_facts import PageFacts
-from wikiquake.sources.store_log import LIST_SEPARATOR
+from wikiquake.sources.tables.store_log import LIST_SEPARATOR
 
 _IS_ARTICLE = "wiki = ? AND title = ? AND namespace = 0"
 _AMONG = "IN (SELECT value FROM json_each(?))"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from wikiquake.alerts import Quote
-from wikiquake.events import Development, Event, moment
 from wikiquake.live.activity import rise
 from wikiquake.live.store import Store
+from wikiquake.model.alerts import Quote
+from wikiquake.model.events import Development, Event, moment
 
 _decode = msgspec.json.Decoder(Event).decode
 _NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM events)"

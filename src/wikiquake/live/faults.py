@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from wikiquake.edits import AT
 from wikiquake.live.health import Problems, note_set_aside, write_status
 from wikiquake.live.store import Store, is_store_failure
 from wikiquake.live.supervisor import FAILURES
+from wikiquake.model.edits import AT
 from wikiquake.sources.feed import Batch, PageNews
 
 # If more stored edits than this fail, the fault is not theirs.

@@ -9,9 +9,9 @@ from typing import Literal
 
 import msgspec
 
-from wikiquake.events import moment
+from wikiquake._support.phrases import counted, duration
 from wikiquake.live.store import Store
-from wikiquake.phrases import counted, duration
+from wikiquake.model.events import moment
 
 # A running watch writes its status every second or so.
 _SILENT_SECONDS = 30

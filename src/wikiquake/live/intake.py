@@ -6,14 +6,14 @@ from typing import Any
 
 import polars as pl
 
-from wikiquake.edits import ARTICLE_NAMESPACE, KNOWN_AT
 from wikiquake.live.anonymity import anonymised
-from wikiquake.live.fates import Fates
 from wikiquake.live.links import PendingLinks
 from wikiquake.live.lookups import Lookups
+from wikiquake.live.moves import MovesAndDeletions
 from wikiquake.live.store import Store
+from wikiquake.model.edits import ARTICLE_NAMESPACE, KNOWN_AT
 from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, PageNews, Suppression
-from wikiquake.sources.store_log import LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
+from wikiquake.sources.tables.store_log import LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
 
 _MICROSECONDS = 1_000_000
 _INSERT = f"INSERT OR IGNORE INTO edits (identity, {', '.join(LOG_COLUMNS)}) VALUES (?{', ?' * len(LOG_COLUMNS)})"
@@ -24,8 +24,8 @@ _TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _COMMENT, _PAGE_ID, _ITEM, _LINKS, 
 
 
 class Intake:
-    def __init__(self, store: Store, fates: Fates, lookups: Lookups) -> None:
-        self._store, self._fates, self._lookups = store, fates, lookups
+    def __init__(self, store: Store, fates: MovesAndDeletions, lookups: Lookups) -> None:
+        self._store, self._moves, self._lookups = store, fates, lookups
         self._secret = bytes.fromhex(store.get("secret"))
         self._erased = set(store.sql.execute("SELECT wiki, rev_id FROM erased"))
         self.links = PendingLinks(store)
@@ -80,14 +80,14 @@ class Intake:
         if is_article:
             row[_ITEM] = row[_ITEM] or self._lookups.item(wiki, row[_TITLE])
             if row[_PAGE_ID] is None and not row[_NEW]:
-                row[_TITLE] = self._fates.first_title(wiki, row[_TITLE])
+                row[_TITLE] = self._moves.first_title(wiki, row[_TITLE])
         cursor = self._store.sql.execute(_INSERT, (identity, *row))
         if not cursor.rowcount:
             self.counts["copies"] += 1
             return False
         self._latest = known_at
         if is_article and row[_NEW]:
-            self._fates.clear(wiki, row[_TITLE])
+            self._moves.clear(wiki, row[_TITLE])
         if (
             is_article
             and (wiki, row[_TITLE]) in self.links.pages
@@ -99,8 +99,8 @@ class Intake:
 
     def _hear(self, news: PageNews) -> None:
         if isinstance(news, LinksAdded):
-            self.links.add(news, self._fates.first_title(news.wiki, news.title))
+            self.links.add(news, self._moves.first_title(news.wiki, news.title))
         elif isinstance(news, Suppression):
             self._erased.add((news.wiki, news.rev_id))
         elif isinstance(news, Move | Deletion):
-            self._fates.note(news, (self._latest or 0) // _MICROSECONDS)
+            self._moves.note(news, (self._latest or 0) // _MICROSECONDS)

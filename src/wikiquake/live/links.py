@@ -2,7 +2,7 @@
 
 from wikiquake.live.store import Store
 from wikiquake.sources.feed import LinksAdded
-from wikiquake.sources.store_log import LIST_SEPARATOR
+from wikiquake.sources.tables.store_log import LIST_SEPARATOR
 
 # Later than this after the edit whose id they carry, links come from a template's change.
 _MAX_LAG_SECONDS = 300

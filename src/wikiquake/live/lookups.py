@@ -10,10 +10,10 @@ from functools import partial
 
 import msgspec
 
-from wikiquake.events import Category
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import Supervisor
-from wikiquake.sources.page_facts import PageFacts
+from wikiquake.model.events import Category
+from wikiquake.sources.api.page_facts import PageFacts
 
 LookUp = Callable[[str, Sequence[str]], Iterable[PageFacts]]
 """Answers for some titles of a wiki. Raises OSError when it cannot."""

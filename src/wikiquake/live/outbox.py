@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from wikiquake.alerts import Alert, AlertKind, Briefing
-from wikiquake.events import Category, Development, Event, Level, moment
 from wikiquake.live.backlog import Backlog
 from wikiquake.live.event_table import select_events
 from wikiquake.live.store import Store
+from wikiquake.model.alerts import Alert, AlertKind, Briefing
+from wikiquake.model.events import Category, Development, Event, Level, moment
 
 # Bursts on two of a story's pages within this time are one development.
 _UPDATE_GAP_SECONDS = 3600

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from wikiquake.events import Event, ranked
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.event_table import events_with_page, select_events
 from wikiquake.live.outbox import Outbox
 from wikiquake.live.store import Store
+from wikiquake.model.events import Event, ranked
 
 
 def reconcile(found: Mapping[str, Event], detectors: Detectors, store: Store, outbox: Outbox) -> list[Event]:

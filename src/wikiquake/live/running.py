@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from wikiquake._support.phrases import counted
 from wikiquake.errors import InputError
 from wikiquake.live import courier
 from wikiquake.live.health import Problems, write_status
@@ -22,7 +23,6 @@ from wikiquake.live.supervisor import FAILURES, Supervisor, cause_of
 from wikiquake.live.watcher import Plan, Watcher
 from wikiquake.live.wiring import Wikis, open_replay, open_sinks
 from wikiquake.outputs.alerts import Sink
-from wikiquake.phrases import counted
 
 _Result = TypeVar("_Result")
 

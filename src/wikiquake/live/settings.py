@@ -8,17 +8,17 @@ from typing import Any, Literal
 
 import polars as pl
 
-from wikiquake.edits import DEFAULT_WIKI
+from wikiquake._support.http import are_wikimedias
 from wikiquake.errors import InputError
-from wikiquake.events import Category, Level
-from wikiquake.http_manners import are_wikimedias
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.methods.registry import METHODS, CausalMethod, choose_method
 from wikiquake.methods.wikipevent import Retrospective
-from wikiquake.selection import as_typed, wiki_names
+from wikiquake.model.edits import DEFAULT_WIKI
+from wikiquake.model.events import Category, Level
+from wikiquake.model.wiki_names import check_wikimedia_has
+from wikiquake.model.wikis import database_name
 from wikiquake.sources import Source
-from wikiquake.wiki_names import check_wikimedia_has
-from wikiquake.wikis import database_name
+from wikiquake.sources.selection import as_typed, wiki_names
 
 _LIVE_UPDATE_MINUTES = 10
 _ALL = "allwiki"

@@ -9,9 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from wikiquake._support.files import alone, check_writable, sqlite_address
 from wikiquake.errors import InputError
-from wikiquake.files import alone, check_writable, sqlite_address
-from wikiquake.sources.store_log import STORE_APPLICATION_ID, STORE_FORMAT_VERSION, check_store
+from wikiquake.sources.tables.store_log import STORE_APPLICATION_ID, STORE_FORMAT_VERSION, check_store
 
 _BUSY_SECONDS = 30
 _WAL_BYTES_KEPT = 32 << 20

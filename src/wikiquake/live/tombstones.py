@@ -6,11 +6,11 @@ from datetime import datetime
 
 import polars as pl
 
-from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.live.anonymity import opaque
 from wikiquake.live.store import Store
 from wikiquake.methods.suppression import SUPPRESSED, SuppressedPage
-from wikiquake.sources.store_log import LIST_SEPARATOR
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.sources.tables.store_log import LIST_SEPARATOR
 
 _KEPT_SECONDS = 24 * 3600
 _LINK_TARGET = re.compile(r"\[\[:?([^\[\]|#]+)")

@@ -10,24 +10,24 @@ from functools import partial
 
 import msgspec
 
-from wikiquake.enrichment import with_category
-from wikiquake.events import Event, moment
+from wikiquake._support.phrases import counted
+from wikiquake.knowledge.enrichment import with_category
 from wikiquake.live.activity import record_activity
 from wikiquake.live.clock_repair import set_back
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.erasure import erase
 from wikiquake.live.event_table import events_with_page, save_event
-from wikiquake.live.fates import Fates, titles_of
 from wikiquake.live.faults import Search, is_fault, name_of
 from wikiquake.live.health import Missing, Problems, note_set_aside, write_status
 from wikiquake.live.intake import Intake
 from wikiquake.live.lookups import Lookups
+from wikiquake.live.moves import MovesAndDeletions, titles_of
 from wikiquake.live.outbox import Outbox
 from wikiquake.live.recovery import reconcile
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.methods.registry import CausalMethod
-from wikiquake.phrases import counted
+from wikiquake.model.events import Event, moment
 from wikiquake.sources.feed import Batch, Deletion, Feed, Gap, Move, PageNews, Suppression, is_ahead
 
 DAY = 24 * 3600
@@ -113,8 +113,8 @@ class Watcher:
             problems.say(f"set aside after a failure: {name}")
 
     def _restore(self, say: Callable[[str], None]) -> dict[str, Event] | None:
-        self._fates = Fates(self._store)
-        self._intake = Intake(self._store, self._fates, self.lookups)
+        self._moves = MovesAndDeletions(self._store)
+        self._intake = Intake(self._store, self._moves, self.lookups)
         self._saved_edits = self._intake.counts["edits"]
         self._detectors = Detectors(self._plan.methods, self._store, say)
         return self._detectors.restore()
@@ -193,7 +193,7 @@ class Watcher:
             self._apart(f"a change of event {event.id}", partial(self._show, event))
 
     def _show(self, event: Event) -> None:
-        shown = self._plan.with_addresses(self._fates.apply(with_category(event, self.lookups.categories)))
+        shown = self._plan.with_addresses(self._moves.apply(with_category(event, self.lookups.categories)))
         record_activity(self._store, shown)
         save_event(self._store, shown)
         self._outbox.consider(shown)
@@ -244,5 +244,5 @@ class Watcher:
         if store.sql.execute(f"DELETE FROM edits WHERE seq < ({kept})", (before,)).rowcount:
             store.set(pruned_before=before)
         self._intake.links.prune(closed - _LINKS_KEPT)
-        self._fates.prune(closed - _FATES_KEPT)
+        self._moves.prune(closed - _FATES_KEPT)
         self.lookups.prune()

@@ -12,17 +12,17 @@ import polars as pl
 from msgspec.structs import replace
 
 from wikiquake import knowledge as known
-from wikiquake.alerts import Quote
-from wikiquake.events import Category, Event, moment
 from wikiquake.live.courier import Revisions
 from wikiquake.live.settings import WatchSettings
+from wikiquake.model.alerts import Quote
+from wikiquake.model.events import Category, Event, moment
+from wikiquake.model.wikis import host, page_url
 from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
-from wikiquake.selection import Selection
 from wikiquake.sources import ReadOptions, load_edits
+from wikiquake.sources.api.page_facts import PageFacts, ask_about
 from wikiquake.sources.feed import Feed
-from wikiquake.sources.page_facts import PageFacts, ask_about
 from wikiquake.sources.replay import Replay
-from wikiquake.wikis import host, page_url
+from wikiquake.sources.selection import Scope
 
 if TYPE_CHECKING:
     from wikiquake.action_api import ActionApi
@@ -47,7 +47,7 @@ def open_replay(settings: WatchSettings) -> tuple[Replay, str, int]:
     assert settings.replay is not None
     wikis = settings.wikis
     loaded = load_edits(settings.replay, ReadOptions(wiki=next(iter(wikis), None)))
-    edits = Selection(wikis).of(loaded)[0].edits
+    edits = Scope(wikis).of(loaded)[0].edits
     digest = hashlib.blake2b(edits["timestamp"].dt.epoch("us").to_numpy().tobytes(), digest_size=4).hexdigest()
     malformed = sum(summary.malformed for summary in loaded.inputs)
     return (
@@ -119,7 +119,7 @@ class Wikis:
         return api.impatient() if self.is_wikimedia else api
 
     def find_quote(self, wiki: str, title: str, revisions: Revisions) -> Quote | None:
-        from wikiquake.sources.quotes import find_quote
+        from wikiquake.sources.api.quotes import find_quote
 
         if not self._serves(wiki):
             return None

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Protocol, cast
 
 import polars as pl
 
-from wikiquake.ahead import ahead
-from wikiquake.edits import AT, no_edits
+from wikiquake._support.ahead import ahead
 from wikiquake.errors import InputError
-from wikiquake.events import Event, ranked
 from wikiquake.methods.chunks import tidied
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.edits import AT, no_edits
+from wikiquake.model.events import Event, ranked
 from wikiquake.signals.marks import MARKS_LOOKBACK, mark_compactly
 
 

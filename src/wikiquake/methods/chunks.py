@@ -4,7 +4,7 @@ from itertools import takewhile
 
 import polars as pl
 
-from wikiquake.edits import with_own_text
+from wikiquake.model.edits import with_own_text
 
 _SMALL_ROWS = 20_000
 _MAX_SMALL_CHUNKS = 16

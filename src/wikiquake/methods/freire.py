@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.signals.editors import IS_HUMAN
 
 

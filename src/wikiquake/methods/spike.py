@@ -7,15 +7,15 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints, group_order, group_starts, mix, previous_equal
+from wikiquake._support.arrays import Ints, group_order, group_starts, mix, previous_equal
+from wikiquake._support.phrases import counted
 from wikiquake.errors import InputError
-from wikiquake.events import Event, Page, Status, event_id, moment
 from wikiquake.methods.causal import Tracker
 from wikiquake.methods.freire import editor_key, is_article_edit
 from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.methods.suppression import SuppressedPage
-from wikiquake.phrases import counted
-from wikiquake.wikis import page_url
+from wikiquake.model.events import Event, Page, Status, event_id, moment
+from wikiquake.model.wikis import page_url
 
 METHOD = "spike"
 

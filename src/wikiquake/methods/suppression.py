@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from wikiquake.events import Development, Event, Page
-from wikiquake.wikis import page_url
+from wikiquake.model.events import Development, Event, Page
+from wikiquake.model.wikis import page_url
 
 SUPPRESSED = "(suppressed page)"
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from lxml.builder import ElementMaker
 from lxml.etree import tostring
 
-from wikiquake.events import Event, moment
+from wikiquake.model.events import Event, moment
 from wikiquake.outputs.untrusted import plain
 from wikiquake.outputs.wording import SIMULATED, facts
 

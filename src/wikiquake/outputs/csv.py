@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Callable
 
-from wikiquake.detection import Detection
-from wikiquake.events import Event
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Event
 from wikiquake.outputs.flat import EVENT_FIELDS, LIST_SEPARATOR, Value, timestamp
 from wikiquake.outputs.untrusted import plain
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
-from wikiquake.events import Event
+from wikiquake.model.events import Event
 
 Value = str | int | float | None
 # No title can hold a vertical bar.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from html import escape
 
-from wikiquake.detection import Detection
-from wikiquake.events import Event
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Event
 from wikiquake.outputs.flat import EVENT_FIELDS, Value
 from wikiquake.outputs.untrusted import plain
 

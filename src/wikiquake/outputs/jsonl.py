@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from wikiquake.detection import Detection
+from wikiquake.model.detection import Detection
 from wikiquake.outputs.untrusted import HIDDEN_CONTROLS
 
 _CONTROL = re.compile(f"[{HIDDEN_CONTROLS}]")

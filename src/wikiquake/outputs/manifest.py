@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from wikiquake.detection import Manifest
+from wikiquake.model.detection import Manifest
 
 
 def manifest_json(manifest: Manifest) -> str:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from wikiquake.detection import Detection
-from wikiquake.events import Event
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
 from wikiquake.outputs.wording import SIMULATED, facts, overview, period, when, wiki_tag
 

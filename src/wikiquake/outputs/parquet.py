@@ -2,7 +2,7 @@
 
 import io
 
-from wikiquake.detection import Detection
+from wikiquake.model.detection import Detection
 from wikiquake.outputs.manifest import manifest_json
 
 

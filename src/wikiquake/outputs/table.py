@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
 
-from wikiquake.detection import Detection
-from wikiquake.events import Event
+from wikiquake._support.phrases import counted
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
 from wikiquake.outputs.wording import SIMULATED, facts, overview, period, when, wiki_tag
-from wikiquake.phrases import counted
 
 PAGES_SHOWN = 5
 DEVELOPMENTS_SHOWN = 3

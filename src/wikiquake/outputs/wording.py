@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from wikiquake.detection import Detection
-from wikiquake.events import Event, Page
-from wikiquake.phrases import counted
+from wikiquake._support.phrases import counted
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Event, Page
 
 SIMULATED = "Simulated wiki: these pages and stories are invented."
 _WIKIS_NAMED = 3

@@ -6,12 +6,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from wikiquake._support.files import atomic_write, check_writable, is_stream
 from wikiquake.errors import InputError
-from wikiquake.files import atomic_write, check_writable, is_stream
 from wikiquake.outputs.formats import FORMATS_BY_SUFFIX, Format
 
 if TYPE_CHECKING:
-    from wikiquake.detection import Detection
+    from wikiquake.model.detection import Detection
 
 _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
 

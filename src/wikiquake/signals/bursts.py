@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from wikiquake.arrays import Floats, Ints
+from wikiquake._support.arrays import Floats, Ints
 
 _CELLS_A_BATCH = 4_000_000
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from wikiquake.events import Category
+from wikiquake.model.events import Category
 from wikiquake.signals.cues import upheaval_words
 from wikiquake.signals.words import read_wording, subject_words, years
 

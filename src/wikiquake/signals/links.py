@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from wikiquake.history import History
+from wikiquake.model.history import History
 
 # MediaWiki follows one redirect, but bots soon mend double ones, so the reader did get there.
 HOPS = 2

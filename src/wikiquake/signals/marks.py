@@ -14,7 +14,7 @@ Hashes may change with the Polars version, so they are never stored and never de
 
 import polars as pl
 
-from wikiquake.edits import AT
+from wikiquake.model.edits import AT
 from wikiquake.signals.editors import mark_editors
 from wikiquake.signals.reverts import NEVER, REVERT_WINDOW, announces_revert, mark_reverts
 

@@ -7,7 +7,7 @@ reverting edit's time, so `mw-reverted`, which is put on the earlier edit afterw
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints, Mask, expand, group_order, group_starts, mix, previous_equal
+from wikiquake._support.arrays import Ints, Mask, expand, group_order, group_starts, mix, previous_equal
 from wikiquake.signals.cues import revert_pattern
 from wikiquake.signals.editors import EditorKind
 from wikiquake.signals.windows import rows_of

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from wikiquake.arrays import Ints, Keys, Mask, group_order, group_starts
+from wikiquake._support.arrays import Ints, Keys, Mask, group_order, group_starts
 
 # Leaves room for any time of day in the years 1 to 9999 beside the group's number.
 _TIME_BITS = 39

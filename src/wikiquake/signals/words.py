@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from wikiquake.events import Category
+from wikiquake.model.events import Category
 from wikiquake.signals.cues import category_words, common_words
 
 # Five letters make "Syria" and "Syrian" one name, in most languages, without a stemmer.

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import polars as pl
 
-from wikiquake.edits import no_edits
+from wikiquake.model.edits import no_edits
 
 # A time no further ahead of a clock than this agrees with it.
 FUTURE_SECONDS = 60

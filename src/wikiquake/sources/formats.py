@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import polars as pl
 
 from wikiquake.errors import InputError
-from wikiquake.sources.delimited import read_delimited
-from wikiquake.sources.files import InputFile
-from wikiquake.sources.frames import is_parquet, read_parquet
-from wikiquake.sources.history import history_batches, is_history
-from wikiquake.sources.json_edits import read_json
-from wikiquake.sources.json_values import is_json
+from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.options import ReadOptions
-from wikiquake.sources.problems import Problems
-from wikiquake.sources.store_log import is_store, read_store
+from wikiquake.sources.problems import InputProblems
+from wikiquake.sources.records.json_edits import read_json
+from wikiquake.sources.records.json_values import is_json
+from wikiquake.sources.tables.delimited import read_delimited
+from wikiquake.sources.tables.frames import is_parquet, read_parquet
+from wikiquake.sources.tables.mediawiki_history import history_batches, is_history
+from wikiquake.sources.tables.store_log import is_store, read_store
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Format:
     suffixes: tuple[str, ...]
     """What marks such a file in a folder."""
     matches: Callable[[InputFile], bool]
-    read: Callable[[InputFile, ReadOptions, Problems], Iterator[pl.DataFrame]]
+    read: Callable[[InputFile, ReadOptions, InputProblems], Iterator[pl.DataFrame]]
     """Gives the edits in batches of bounded size."""
 
 

@@ -7,15 +7,15 @@ from typing import Any, Protocol, TypeAlias, cast
 
 import polars as pl
 
+from wikiquake._support.locations import Location, locate
 from wikiquake.errors import InputError
-from wikiquake.locations import Location, locate
-from wikiquake.sources import compression
 from wikiquake.sources.dump import is_dump_name
-from wikiquake.sources.extracted import extracted_files
-from wikiquake.sources.folder_manifest import MANIFEST, is_extracted
-from wikiquake.sources.folders import entries_under
+from wikiquake.sources.files import compression
+from wikiquake.sources.files.folders import entries_under
 from wikiquake.sources.formats import FORMATS
-from wikiquake.sources.problems import blaming
+from wikiquake.sources.problems import naming_input
+from wikiquake.sources.tables.extracted import extracted_files
+from wikiquake.sources.tables.folder_manifest import MANIFEST, is_extracted
 
 STDIN = "-"
 _SUFFIXES = tuple(dict.fromkeys(suffix for known in FORMATS for suffix in known.suffixes))
@@ -37,7 +37,7 @@ def input_paths(sources: Source | Iterable[Source]) -> list[Path]:
     paths: list[Location] = []
     for path in expand(sources):
         if isinstance(path, Path):
-            with blaming(str(path)):
+            with naming_input(str(path)):
                 paths += [path / MANIFEST, *extracted_files(path)] if path.is_dir() else [path]
     return cast(list[Path], paths)
 
@@ -50,7 +50,7 @@ def expand(sources: Source | Iterable[Source]) -> Iterator[Source]:
         yield sources
     elif isinstance(sources, str | os.PathLike):
         path = cast(Path, locate(sources))
-        with blaming(str(path)):
+        with naming_input(str(path)):
             files = _files_in(path) if path.is_dir() else [path]
         yield from files
     elif isinstance(sources, Iterable) and not isinstance(sources, dict | bytes):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from wikiquake.detection import InputSummary
-from wikiquake.history import PAGE_DAY_SCHEMA, REDIRECT_SCHEMA, History
-from wikiquake.progress import Progress, silent
+from wikiquake._support.progress import Progress, silent
+from wikiquake.model.detection import InputSummary
+from wikiquake.model.history import PAGE_DAY_SCHEMA, REDIRECT_SCHEMA, History
 from wikiquake.sources.inputs import Source
 from wikiquake.sources.merge import merge_page_days, merge_placed, merge_redirects
 from wikiquake.sources.options import ReadOptions

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
-from wikiquake.edits import KNOWN_AT, SCHEMA, known_at, no_edits
-from wikiquake.history import PAGE_DAY_SCHEMA, REDIRECT_SCHEMA, History
+from wikiquake.model.edits import KNOWN_AT, SCHEMA, known_at, no_edits
+from wikiquake.model.history import PAGE_DAY_SCHEMA, REDIRECT_SCHEMA, History
 from wikiquake.sources.parents import with_deltas
 
 DUMPS = 2**22

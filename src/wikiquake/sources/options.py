@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from wikiquake.edits import DEFAULT_WIKI, SCHEMA
 from wikiquake.errors import InputError
-from wikiquake.period import Period
-from wikiquake.wikis import database_name
+from wikiquake.model.edits import DEFAULT_WIKI, SCHEMA
+from wikiquake.model.period import Period
+from wikiquake.model.wikis import database_name
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from wikiquake.edits import no_edits
+from wikiquake.model.edits import no_edits
 
 _SIZE = ("wiki", "rev_id", "size")
 

@@ -10,7 +10,7 @@ MAX_MALFORMED_SHARE = 0.01
 
 
 @dataclass
-class Problems:
+class InputProblems:
     unit: str = "line"
     count: int = 0
     _first: tuple[int, str] | None = None
@@ -21,7 +21,7 @@ class Problems:
         if self._first is None or position < self._first[0]:
             self._first = (position, cause)
 
-    def include(self, other: "Problems") -> None:
+    def include(self, other: "InputProblems") -> None:
         if other._first:
             self.add(*other._first, other.count)
 
@@ -43,7 +43,7 @@ def truncated(line: int) -> InputError:
 
 
 @contextmanager
-def blaming(name: object, encoding: str = "") -> Iterator[None]:
+def naming_input(name: object, encoding: str = "") -> Iterator[None]:
     """Put the input's name in front of whatever goes wrong with it. `encoding` is one that the user can change."""
     try:
         yield

@@ -12,22 +12,22 @@ from typing import IO, TYPE_CHECKING
 
 import polars as pl
 
-from wikiquake.detection import InputSummary
+from wikiquake._support.locations import Location, accessing, local_copy, locate, shown
+from wikiquake._support.progress import Progress, silent
 from wikiquake.errors import InputError
-from wikiquake.history import History
-from wikiquake.locations import Location, accessing, local_copy, locate, shown
-from wikiquake.progress import Progress, silent
-from wikiquake.sources import compression
+from wikiquake.model.detection import InputSummary
+from wikiquake.model.history import History
 from wikiquake.sources.dump import is_dump, is_dump_name
-from wikiquake.sources.extracted import edit_batches, extracted_files, read_extracted, read_redirects
-from wikiquake.sources.files import MAX_LINE_BYTES, InputFile, line_too_long
-from wikiquake.sources.folder_manifest import is_extracted
+from wikiquake.sources.files import compression
+from wikiquake.sources.files.input_file import MAX_LINE_BYTES, InputFile, line_too_long
 from wikiquake.sources.formats import format_of
-from wikiquake.sources.frames import read_frame
 from wikiquake.sources.inputs import STDIN, Source, expand
 from wikiquake.sources.merge import DUMPS, placed, placed_table
 from wikiquake.sources.options import ReadOptions
-from wikiquake.sources.problems import Problems, blaming
+from wikiquake.sources.problems import InputProblems, naming_input
+from wikiquake.sources.tables.extracted import edit_batches, extracted_files, read_extracted, read_redirects
+from wikiquake.sources.tables.folder_manifest import is_extracted
+from wikiquake.sources.tables.frames import read_frame
 
 if TYPE_CHECKING:
     from wikiquake.sources.dump.seams import Seam
@@ -52,7 +52,7 @@ class Reader:
         for number, source in enumerate(inputs):
             if isinstance(source, str | Path):
                 name = self.names[number] = "standard input" if source == STDIN else shown(source)
-                with blaming(name, options.encoding):
+                with naming_input(name, options.encoding):
                     self._add_file(number, name, source)
             else:
                 self.tables[number] = source
@@ -107,7 +107,7 @@ class Reader:
     def _folder_batches(self, progress: Progress) -> Iterator[pl.DataFrame]:
         for number, folder in self.folders.items():
             rows = 0
-            with blaming(shown(folder)):
+            with naming_input(shown(folder)):
                 for edits in edit_batches(folder, self.options):
                     if edits.height:
                         progress(f"Reading {shown(folder)}, at {edits['timestamp'][0]:%Y-%m-%d}", rows, None)
@@ -117,13 +117,13 @@ class Reader:
 
     def folder_redirects(self) -> Iterator[pl.DataFrame]:
         for folder in self.folders.values() if self.options.links else ():
-            with blaming(shown(folder)):
+            with naming_input(shown(folder)):
                 yield read_redirects(folder)
 
     def read_folders(self, sink: Sink) -> None:
         """All three tables of each folder, at once."""
         for number, folder in self.folders.items():
-            with blaming(shown(folder)):
+            with naming_input(shown(folder)):
                 history = read_extracted(folder, self.options)
                 self._note_folder(number, history.edits.height)
             sink(replace(history, edits=placed(history.edits, DUMPS + number)))
@@ -145,9 +145,9 @@ class Reader:
         stitch(filter(None, seams), self.options, place)
 
     def _read_table(self, number: int, table: InputFile | Source, progress: Progress) -> Iterator[pl.DataFrame]:
-        problems, rows = Problems(), 0
+        problems, rows = InputProblems(), 0
         name = table.name if isinstance(table, InputFile) else "data frame"
-        with blaming(name, self.options.encoding), ExitStack() as stack:
+        with naming_input(name, self.options.encoding), ExitStack() as stack:
             if isinstance(table, InputFile):
                 file = stack.enter_context(_at_hand(table, progress))
                 file_format = format_of(file)
@@ -171,7 +171,7 @@ class Reader:
     def _read_dump(self, number: int, file: InputFile, sink: Sink, progress: Progress) -> "Seam | None":
         from wikiquake.sources.dump.reading import read_dump
 
-        with blaming(file.name, self.options.encoding), _at_hand(file, progress) as file:
+        with naming_input(file.name, self.options.encoding), _at_hand(file, progress) as file:
             size = file.size
             total = None if isinstance(file.content, bytes) or compression.is_compressed(file.content) else size
             reading = read_dump(

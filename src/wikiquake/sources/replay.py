@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from wikiquake.edits import AT
+from wikiquake.model.edits import AT
 from wikiquake.sources.feed import Batch
 
 _BATCH_ROWS = 15_000

@@ -6,10 +6,10 @@ from typing import TypeVar, cast
 
 import polars as pl
 
-from wikiquake.edits import known_at, within
-from wikiquake.history import History
-from wikiquake.period import Period
-from wikiquake.progress import Progress, silent
+from wikiquake._support.progress import Progress, silent
+from wikiquake.model.edits import known_at
+from wikiquake.model.history import History
+from wikiquake.model.period import Period, within
 from wikiquake.sources.merge import merge_placed, merge_redirects
 from wikiquake.sources.parents import missing_parents, sizes_of, with_deltas
 from wikiquake.sources.reader import Reader

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from wikiquake.edits import KNOWN_AT, known_at
-from wikiquake.progress import Progress
+from wikiquake._support.progress import Progress
+from wikiquake.model.edits import KNOWN_AT, known_at
 
 _RUN_ROWS = 1_000_000
 # Reading back holds one piece of each run.

@@ -9,8 +9,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, StrictBool, StringConstraints
 
 from wikiquake.evaluation.judging import Judgement, Judgements, JudgingSummary
-from wikiquake.events import Category, Event
 from wikiquake.live.health import Status
+from wikiquake.model.events import Category, Event
 from wikiquake.outputs.atom import atom_feed
 from wikiquake.web.catalogue import Catalogue, Query
 from wikiquake.web.changes import MAX_CLIENTS, Broadcast

@@ -11,9 +11,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from starlette.exceptions import HTTPException
 
+from wikiquake._support.version import __version__
 from wikiquake.errors import InputError
 from wikiquake.evaluation.judging import Judgements
-from wikiquake.version import __version__
 from wikiquake.web.api import SCHEMAS, add_api
 from wikiquake.web.catalogue import Catalogue
 from wikiquake.web.changes import Broadcast

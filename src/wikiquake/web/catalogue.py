@@ -11,14 +11,14 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from wikiquake.errors import InputError
-from wikiquake.events import Category, Event, Level, Status, moment
 from wikiquake.live import health
 from wikiquake.live.activity import activity_of, story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store
 from wikiquake.methods.registry import METHODS
-from wikiquake.stories import Story
-from wikiquake.wikis import database_name
+from wikiquake.model.events import Category, Event, Level, Status, moment
+from wikiquake.model.wikis import database_name
+from wikiquake.signals.story_details import StoryDetails
 
 _DAY = 24 * 3600
 _ORDERS = {"rising": "rise", "score": "score", "newest": "detected_at"}
@@ -53,7 +53,7 @@ class Query(BaseModel, frozen=True, extra="forbid"):
 
 @dataclass(frozen=True)
 class Listing:
-    stories: list[Story]
+    stories: list[StoryDetails]
     has_more: bool
 
 
@@ -135,13 +135,15 @@ class Catalogue:
         """With activity, but without sections and remarks."""
         events, has_more = self.events(query)
         with self._reading() as store:
-            return Listing([Story(event=event, activity=activity_of(store, event)) for event in events], has_more)
+            return Listing(
+                [StoryDetails(event=event, activity=activity_of(store, event)) for event in events], has_more
+            )
 
     def event(self, event_id: str) -> Event | None:
         with self._reading() as store:
             return next(iter(with_quotes(store, select_events(store, "id = ?", (event_id,)))), None)
 
-    def story(self, event_id: str) -> Story | None:
+    def story(self, event_id: str) -> StoryDetails | None:
         if (event := self.event(event_id)) is None:
             return None
         with self._reading() as store:

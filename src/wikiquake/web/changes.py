@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 
 import msgspec
 
-from wikiquake.events import Event
+from wikiquake.model.events import Event
 from wikiquake.outputs.jsonl import json_lines
 from wikiquake.web.catalogue import Catalogue
 

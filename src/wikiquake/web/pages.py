@@ -17,7 +17,7 @@ from markupsafe import Markup
 from pydantic import ValidationError
 
 from wikiquake.evaluation.judging import Judgements
-from wikiquake.events import Event, Level, Status
+from wikiquake.model.events import Event, Level, Status
 from wikiquake.outputs.html.templating import asset, fill
 from wikiquake.web.catalogue import Catalogue, Query
 

@@ -9,8 +9,8 @@ from datetime import date, timedelta
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from wikiquake.model.wikis import language
 from wikiquake.titles import TitleRules
-from wikiquake.wikis import language
 from wikiquake.wikitext.prose import CITATION, Paragraph, Prose
 from wikiquake.wikitext.templates import GAP
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from wikiquake.edits import DEFAULT_WIKI
+from wikiquake.model.edits import DEFAULT_WIKI
 from wikiquake.titles import TitleRules
 
 # Not the calendar module's names, which follow the locale.

@@ -8,10 +8,10 @@ from typing import Literal, get_args
 
 import msgspec
 
-from wikiquake.detection import Detection
 from wikiquake.errors import InputError
 from wikiquake.evaluation.portal.items import Item, articles
-from wikiquake.events import Event
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Event
 
 Colour = Literal["green", "yellow", "red"]
 COLOURS: tuple[Colour, ...] = get_args(Colour)

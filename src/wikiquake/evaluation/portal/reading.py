@@ -14,7 +14,7 @@ from wikiquake.evaluation.portal.items import MONTHS, Item, articles
 from wikiquake.evaluation.portal.wikitext import read_day, read_wikitext
 from wikiquake.saved import MAX_BYTES, read_whole
 from wikiquake.sources.api.site import Site
-from wikiquake.sources.problems import blaming
+from wikiquake.sources.problems import naming_input
 
 MAX_API_DAYS = 3660
 # A month's HTML is about half a MiB. Parsing can take 50 times a page's size.
@@ -53,7 +53,7 @@ def read_portal(path: Path | str) -> list[Item]:
         files = [file for file in sorted(path.rglob("*")) if file.is_file() and _is_page(file.relative_to(path))]
     items: list[Item] = []
     for file in files:
-        with blaming(file):
+        with naming_input(file):
             content = read_whole(file)
             items += _archived(content) if content.startswith(b"ustar", _TAR_MAGIC_AT) else _page(content, file.name)
     if not items:
@@ -93,7 +93,7 @@ def _archived(content: bytes) -> Iterator[Item]:
                     raise tarfile.ReadError
                 name = PurePath(member.name)
                 if member.isfile() and _is_page(name) and (file := archive.extractfile(member)):
-                    with blaming(name):
+                    with naming_input(name):
                         unpacked += len(page := read_whole(file.read()))
                         if unpacked > MAX_BYTES:
                             raise InputError(f"the pages so far hold over {MAX_BYTES >> 20} MiB. Split the archive.")

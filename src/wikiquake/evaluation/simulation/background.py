@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints
+from wikiquake._support.arrays import Ints
 from wikiquake.evaluation.simulation.names import Editor
 from wikiquake.evaluation.simulation.styles import STYLE_NUMBERS
-from wikiquake.evaluation.simulation.world import HOUR, Label, World
+from wikiquake.evaluation.simulation.world import HOUR, PlantedLabel, World
 
 NAMESPACES = {0: "", 1: "Talk:", 2: "User:", 3: "User talk:", 118: "Draft:"}
 _NAMESPACE_SHARES_OUTSIDE_ARTICLES = (0, 0.27, 0.47, 0.17, 0.09)
@@ -123,5 +123,5 @@ def _list_upkeep(world: World, edits: int, lists: Ints) -> pl.DataFrame:
 
 def labelled_topics(world: World, count: int, why: str) -> Ints:
     topics = world.new_topics(count)
-    world.labels += [Label(topic, "no", None, None, why) for topic in topics.tolist()]
+    world.labels += [PlantedLabel(topic, "no", None, None, why) for topic in topics.tolist()]
     return topics

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints, Mask, expand, group_starts
+from wikiquake._support.arrays import Ints, Mask, expand, group_starts
 from wikiquake.evaluation.simulation.names import vocabulary
 from wikiquake.evaluation.simulation.passages import Items, draw_passages
 from wikiquake.evaluation.simulation.script import Script

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints
+from wikiquake._support.arrays import Ints
 
 _HEADS = (
     "Ald Ambr Arv Bael Belv Bren Brov Cald Corv Cresk Dalv Dorn Drem Eld Elv Esk Falm Fenr Galv Grev Halv Hesk Ilv "

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints, Mask, expand, group_starts
+from wikiquake._support.arrays import Ints, Mask, expand, group_starts
 from wikiquake.evaluation.simulation.names import VOCABULARY_SIZE
 from wikiquake.evaluation.simulation.script import Script
 

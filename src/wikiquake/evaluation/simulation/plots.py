@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wikiquake.events import Category
+from wikiquake.model.events import Category
 
 
 class Plot(NamedTuple):

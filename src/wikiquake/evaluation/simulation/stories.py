@@ -5,12 +5,12 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Floats, Ints, expand
+from wikiquake._support.arrays import Floats, Ints, expand
 from wikiquake.evaluation.simulation.background import REGULARS
 from wikiquake.evaluation.simulation.names import full_names, word
 from wikiquake.evaluation.simulation.plots import PLOTS, STANDING_LISTS, Plot
 from wikiquake.evaluation.simulation.styles import STYLE_NUMBERS
-from wikiquake.evaluation.simulation.world import HOUR, Label, World
+from wikiquake.evaluation.simulation.world import HOUR, PlantedLabel, World
 
 _FEWEST_EDITORS = 4
 _MOST_EDITORS = 600
@@ -27,7 +27,7 @@ def standing_lists(world: World) -> Ints:
     topics = world.new_topics(len(STANDING_LISTS))
     for topic, title in zip(topics.tolist(), STANDING_LISTS.values(), strict=True):
         world.titles[topic] = title.format(year=world.start.year)
-        world.labels.append(Label(topic, "hub", None, None, "Standing list"))
+        world.labels.append(PlantedLabel(topic, "hub", None, None, "Standing list"))
     return topics
 
 
@@ -101,7 +101,7 @@ def _name_pages(world: World, plots: list[Plot], page_counts: Ints, starts: Ints
         for topic in range(lead, lead + pages):
             title = titles[min(topic - lead, len(titles) - 1)]
             world.titles[topic] = title.format(year=began.year, place=place, hero=names[lead], name=names[topic])
-            world.labels.append(Label(topic, "event", story, plot.category, why))
+            world.labels.append(PlantedLabel(topic, "event", story, plot.category, why))
         if plot.new_lead:
             world.created.append(lead)
     return leads

@@ -6,7 +6,7 @@ from math import isqrt
 
 import polars as pl
 
-from wikiquake.evaluation.simulation.script import Script, Text
+from wikiquake.evaluation.simulation.script import Script, ScriptedText
 from wikiquake.evaluation.simulation.styles import STYLE_NUMBERS
 from wikiquake.evaluation.simulation.world import DAY, HOUR
 
@@ -50,7 +50,7 @@ def _link_story(script: Script, pages: list[int], visits: list[tuple[int, int]],
 
     def link(second: float, page: int, editor: int, targets: list[int]) -> None:
         links = [_redirect_to(script, target) if chance.random() < _REDIRECT_SHARE else target for target in targets]
-        script.edit(began + (second - began) % (script.world.seconds - began), page, editor, style, Text(links))
+        script.edit(began + (second - began) % (script.world.seconds - began), page, editor, style, ScriptedText(links))
 
     def early_visit() -> tuple[float, int]:
         second, editor = visits[int(chance.random() ** 2 * len(visits))]

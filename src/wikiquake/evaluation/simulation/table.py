@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from wikiquake.arrays import Ints, group_order, group_starts
-from wikiquake.edits import TIME, conform
+from wikiquake._support.arrays import Ints, group_order, group_starts
 from wikiquake.evaluation.simulation.background import NAMESPACES
 from wikiquake.evaluation.simulation.names import Editor, topic_titles, user_names
 from wikiquake.evaluation.simulation.styles import COMMENTS_PER_STYLE, STYLE_NUMBERS, STYLES, comment_pool
 from wikiquake.evaluation.simulation.world import World
+from wikiquake.model.edits import TIME, conform
 
 # Revisions from before the start have the id of their page.
 _FIRST_REVISION = 10**10

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints
+from wikiquake._support.arrays import Ints
 from wikiquake.evaluation.simulation.names import TOPIC_ENDINGS, word
 
 TYPE_SCHEMA = pl.Schema(dict.fromkeys(("subject", "predicate", "object"), pl.String()))

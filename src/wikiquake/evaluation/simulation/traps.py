@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from wikiquake.evaluation.simulation.background import labelled_topics
-from wikiquake.evaluation.simulation.script import Script, Text
+from wikiquake.evaluation.simulation.script import Script, ScriptedText
 from wikiquake.evaluation.simulation.taxonomy import KINDS
 from wikiquake.evaluation.simulation.world import DAY, HOUR
 
@@ -56,7 +56,7 @@ def _one_author(script: Script, pages: list[int]) -> None:
     for page in pages:
         for save in range(chance.randint(2, 6)):
             related = _most_of(script, _others(pages, page)) if save < 2 else []
-            text = Text(related + chance.sample(subject.links, 3), _most_of(script, subject.words))
+            text = ScriptedText(related + chance.sample(subject.links, 3), _most_of(script, subject.words))
             script.edit(second := second + script.gap(400), page, author, text=text if save < 3 else None)
         for _ in range(chance.randint(0, 2)):
             script.edit(second + script.gap(2 * HOUR), page, script.patroller(), "patrol")
@@ -67,7 +67,7 @@ def _quiet_pair(script: Script, pages: list[int]) -> None:
     """A reader notices that a link is missing, and days later another notices the same on the other page."""
     second = script.start(3 * DAY)
     for page in pages:
-        script.edit(second, page, script.visitor(), text=Text(_others(pages, page)))
+        script.edit(second, page, script.visitor(), text=ScriptedText(_others(pages, page)))
         second += script.chance.uniform(0, min(5 * DAY, script.world.seconds - second))
         _edit_quietly(script, page)
 
@@ -76,14 +76,14 @@ def _busy_pair(script: Script, pages: list[int]) -> None:
     """Many editors rework both pages every day, and with them the sentences about each other."""
     keepers = [script.regular() for _ in range(5)]
     for page in pages:
-        script.bases[page] = Text(_others(pages, page))
+        script.bases[page] = ScriptedText(_others(pages, page))
         for number, second in enumerate(_everyday_edits(script, _BUSY_EDITS_A_DAY)):
             editor = script.chance.choice(keepers) if script.chance.random() < 0.5 else script.visitor()
             touches = number == 0 or script.chance.random() < 0.15
             script.edit(second, page, editor, text=script.bases[page] if touches else None)
 
 
-def _damage(script: Script, pages: list[int], style: str, texts: Sequence[Text], *, overnight: bool) -> None:
+def _damage(script: Script, pages: list[int], style: str, texts: Sequence[ScriptedText], *, overnight: bool) -> None:
     """One vandal goes through the pages, and each edit is undone."""
     vandal, patroller, second = script.address(), script.patroller(), script.start(DAY)
     midnight = second + DAY - (script.world.start.timestamp() + second) % DAY
@@ -102,13 +102,15 @@ def _blanking(script: Script, pages: list[int], *, overnight: bool) -> None:
     shared = script.subject(10, 40)
     for page in pages:
         own = script.subject(15, 120)
-        script.bases[page] = Text([*_others(pages, page), *shared.links, *own.links], [*shared.words, *own.words])
-    _damage(script, pages, "blanking", [Text()] * len(pages), overnight=overnight)
+        script.bases[page] = ScriptedText(
+            [*_others(pages, page), *shared.links, *own.links], [*shared.words, *own.words]
+        )
+    _damage(script, pages, "blanking", [ScriptedText()] * len(pages), overnight=overnight)
 
 
 def _link_spam(script: Script, pages: list[int]) -> None:
     pitch = script.subject(0, 12).words
-    texts = [Text(_others(pages, page), pitch) for page in pages]
+    texts = [ScriptedText(_others(pages, page), pitch) for page in pages]
     _damage(script, pages, "vandalism", texts, overnight=script.chance.random() < 0.3)
 
 
@@ -118,7 +120,7 @@ def _navigation(script: Script, pages: list[int], editor: int, style: str) -> No
     reach = len(pages) if len(pages) >= _LARGE_FAMILY[0] else script.chance.choice([1, 2, len(pages), len(pages)])
     for place, page in enumerate(pages):
         listed = _others(pages[max(place - reach, 0) : place + reach + 1], page)
-        script.edit(second := second + script.gap(25), page, editor, style, Text(listed, heading))
+        script.edit(second := second + script.gap(25), page, editor, style, ScriptedText(listed, heading))
         _edit_quietly(script, page)
 
 
@@ -140,7 +142,7 @@ def _edit_wars(script: Script, pages: list[int]) -> None:
             script.edit(second := second + script.gap(900), page, script.chance.choice(sides[step % 2]), "revert")
 
 
-def _expand(script: Script, page: int, start: float, texts: Sequence[Text]) -> None:
+def _expand(script: Script, page: int, start: float, texts: Sequence[ScriptedText]) -> None:
     """One editor saves again and again, now and then with a helper."""
     second, editors = start + script.gap(HOUR), [script.regular()] * 5 + [script.visitor(), script.regular()]
     for text in texts:
@@ -153,7 +155,7 @@ def _expansion_drive(script: Script, pages: list[int]) -> None:
     start = script.start(DAY)
     model = [script.subject(1, 8) for _ in range(script.chance.randint(6, 12))]
     for page in pages:
-        _expand(script, page, start, model + [Text()] * script.chance.choice([0, 0, 2, 4]))
+        _expand(script, page, start, model + [ScriptedText()] * script.chance.choice([0, 0, 2, 4]))
 
 
 def _same_type(script: Script, pages: list[int]) -> None:
@@ -163,9 +165,11 @@ def _same_type(script: Script, pages: list[int]) -> None:
     for page in pages:
         script.kinds[page] = kind
         saves = range(chance.randint(6, 12))
-        _expand(script, page, start, [Text(chance.choices(members, k=2), script.subject(0, 5).words) for _ in saves])
+        _expand(
+            script, page, start, [ScriptedText(chance.choices(members, k=2), script.subject(0, 5).words) for _ in saves]
+        )
     for overview in world.topics(chance.randint(1, 3)).tolist():
-        script.edit(start + script.gap(2 * HOUR), overview, script.regular(), text=Text(pages))
+        script.edit(start + script.gap(2 * HOUR), overview, script.regular(), text=ScriptedText(pages))
 
 
 # The kind, what happens, and the fewest and most pages.

@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints
-from wikiquake.edits import DEFAULT_WIKI
+from wikiquake._support.arrays import Ints
 from wikiquake.errors import InputError
 from wikiquake.evaluation.simulation.background import background
 from wikiquake.evaluation.simulation.content import BASE_SCHEMA, add_content
@@ -18,8 +17,9 @@ from wikiquake.evaluation.simulation.story_links import link_stories, spare_plan
 from wikiquake.evaluation.simulation.table import Heads, as_histories, edit_table, titles
 from wikiquake.evaluation.simulation.taxonomy import TYPE_SCHEMA
 from wikiquake.evaluation.simulation.traps import plant_traps
-from wikiquake.evaluation.simulation.world import DAY, Label, World
-from wikiquake.history import REDIRECT_SCHEMA
+from wikiquake.evaluation.simulation.world import DAY, PlantedLabel, World
+from wikiquake.model.edits import DEFAULT_WIKI
+from wikiquake.model.history import REDIRECT_SCHEMA
 
 # In the future, so that nothing simulated is taken for something that happened.
 DEFAULT_START = datetime(2040, 3, 5, tzinfo=UTC)
@@ -134,7 +134,7 @@ def _require(condition: bool, problem: str) -> None:
 
 
 def _labels(world: World, draft: pl.DataFrame) -> pl.DataFrame:
-    schema = dict.fromkeys(Label._fields, pl.String()) | {"topic": pl.Int64()}
+    schema = dict.fromkeys(PlantedLabel._fields, pl.String()) | {"topic": pl.Int64()}
     edited = draft.filter(pl.col("wiki") == 0, pl.col("topic") >= world.pages).select(pl.col("topic").cast(pl.Int64))
     labels = pl.DataFrame(world.labels, schema=schema, orient="row").join(edited, on="topic", how="semi").sort("topic")
     return labels.select(titles(world, labels["topic"].to_numpy()).alias("title"), pl.exclude("topic"))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Floats, Ints, Mask, expand
+from wikiquake._support.arrays import Floats, Ints, Mask, expand
 from wikiquake.evaluation.simulation.names import Editor
 from wikiquake.evaluation.simulation.styles import STYLE_NUMBERS
 
@@ -24,7 +24,7 @@ _IPV6_SHARE_OF_ADDRESSES = 0.36
 _ADDRESSES = 2**24
 
 
-class Label(NamedTuple):
+class PlantedLabel(NamedTuple):
     topic: int
     label: str
     story: str | None
@@ -46,7 +46,7 @@ class World:
     wikis: Sequence[str]
     pages: int
     titles: dict[int, str] = field(default_factory=dict)
-    labels: list[Label] = field(default_factory=list)
+    labels: list[PlantedLabel] = field(default_factory=list)
     created: list[int] = field(default_factory=list)
     earlier_edits: int = 0
     places_taken: int = 0

@@ -12,11 +12,11 @@ from typing import Any, BinaryIO, Literal
 
 import polars as pl
 
-from wikiquake.edits import available_columns
+from wikiquake._support.files import atomic_write, check_writable
 from wikiquake.errors import InputError
 from wikiquake.evaluation.simulation.dump import dump_parts
 from wikiquake.evaluation.simulation.wiki import Simulation
-from wikiquake.files import atomic_write, check_writable
+from wikiquake.model.edits import available_columns
 
 _Append = Callable[[pl.DataFrame], None]
 _Compression = Literal["uncompressed", "gzip", "zstd"]

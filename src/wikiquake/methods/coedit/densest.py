@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wikiquake.arrays import Ints, Mask
+from wikiquake._support.arrays import Ints, Mask
 from wikiquake.methods.coedit.graph import CoeditGraph
 
 __all__ = ["core", "densest_subgraph", "reaches"]

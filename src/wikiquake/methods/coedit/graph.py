@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wikiquake.arrays import Floats, Ints, Mask
+from wikiquake._support.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

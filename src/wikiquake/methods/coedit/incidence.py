@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wikiquake.arrays import Ints, Keys
+from wikiquake._support.arrays import Ints, Keys
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.slot import numbered, weighted_graph
 

@@ -6,7 +6,6 @@ from itertools import islice
 
 import polars as pl
 
-from wikiquake.events import Event, Status
 from wikiquake.methods.causal import Tracker
 from wikiquake.methods.coedit.densest import densest_subgraph
 from wikiquake.methods.coedit.graph import CoeditGraph
@@ -15,6 +14,7 @@ from wikiquake.methods.coedit.sliding import SlidingTracker
 from wikiquake.methods.coedit.slot import Recent, Slot, SlotObserver, between, slot_edits
 from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.events import Event, Status
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from wikiquake.arrays import Ints
-from wikiquake.events import Edge, Event, Page, Status, event_id, moment
+from wikiquake._support.arrays import Ints
+from wikiquake._support.phrases import counted
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.slot import Slot
-from wikiquake.phrases import counted
-from wikiquake.wikis import page_url
+from wikiquake.model.events import Edge, Event, Page, Status, event_id, moment
+from wikiquake.model.wikis import page_url
 
 METHOD = "coedit"
 # A sweep of 5,000 pages has 12 million edges, so only those among the leading pages are listed.

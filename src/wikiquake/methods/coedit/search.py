@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wikiquake.arrays import Ints
+from wikiquake._support.arrays import Ints
 from wikiquake.methods.coedit.densest import core, densest_subgraph, reaches
 from wikiquake.methods.coedit.graph import CoeditGraph
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from wikiquake.events import Event
 from wikiquake.methods.coedit.incidence import Incidence
 from wikiquake.methods.coedit.search import Search
 from wikiquake.methods.coedit.slot import Recent, Slot, SlotObserver, between, counts_at, is_read, slot_edits
 from wikiquake.methods.coedit.stories import Stories
 from wikiquake.methods.freire import editor_key
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.events import Event
 
 if TYPE_CHECKING:
     from wikiquake.methods.coedit.method import Coedit

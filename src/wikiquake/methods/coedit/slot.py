@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints, Keys, group_order, group_starts, mix
+from wikiquake._support.arrays import Ints, Keys, group_order, group_starts, mix
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.freire import editor_key, is_article_edit
 from wikiquake.signals.editors import EditorKind

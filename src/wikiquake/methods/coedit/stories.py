@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from wikiquake.events import Event, Status, moment
 from wikiquake.methods.coedit.densest import reaches
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.report import lead_first, report
 from wikiquake.methods.coedit.slot import Slot
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.events import Event, Status, moment
 
 # A page is close to the lead page if the edge between them has this share of the lead's heaviest.
 _CLOSE_SHARE = 0.5

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from wikiquake.errors import InputError
-from wikiquake.events import Event
-from wikiquake.methods.fused.context import WINDOW
+from wikiquake.methods.fused.grouping.stories import Stories
+from wikiquake.methods.fused.grouping.ties import Ties
 from wikiquake.methods.fused.model import Model, fitted_model
-from wikiquake.methods.fused.scout import FOLLOWING_CONFIDENCE, MEMORY, Scout, Sightings
-from wikiquake.methods.fused.stories import Stories
-from wikiquake.methods.fused.ties import Ties
+from wikiquake.methods.fused.scoring.context import WINDOW
+from wikiquake.methods.fused.scoring.scorer import FOLLOWING_CONFIDENCE, MEMORY, PageScorer, ScoredEdits
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.events import Event
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,30 +36,30 @@ class FusedTracker:
 
     _model: Model
     _min_confidence: float
-    _scout: Scout
+    _scorer: PageScorer
     stories: Stories | None
 
     def __init__(self, model: Model, min_confidence: float) -> None:
         self._model = model
         self._min_confidence = min_confidence
-        self._scout = Scout(model.page)
+        self._scorer = PageScorer(model.page)
         self.stories = None
 
-    def observe(self, recent: pl.DataFrame, first_new: int) -> Sightings:
-        return self._scout.sight(recent, first_new)
+    def observe(self, recent: pl.DataFrame, first_new: int) -> ScoredEdits:
+        return self._scorer.score(recent, first_new)
 
-    def advance(self, observed: Sightings, now: int) -> list[Event]:
+    def advance(self, observed: ScoredEdits, now: int) -> list[Event]:
         if self.stories is None:
             if observed.since is None:
                 return []
             self.stories = Stories(Ties(self._model.pair), self._min_confidence, observed.since)
-        sightings, arrivals = observed.of_interest(self.stories.pages.keys())
+        scored, arrivals = observed.of_interest(self.stories.pages.keys())
         for position in arrivals:
-            self.stories.see(sightings, position)
+            self.stories.see(scored, position)
         self.stories.pass_time(now)
         return self.stories.changes()
 
-    def finish(self, observed: Sightings, now: int) -> list[Event]:
+    def finish(self, observed: ScoredEdits, now: int) -> list[Event]:
         return []
 
     def forget(self, page: SuppressedPage, edits: pl.DataFrame) -> None:

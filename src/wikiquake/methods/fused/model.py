@@ -7,7 +7,7 @@ from importlib.resources import files
 import msgspec
 import numpy as np
 
-from wikiquake.arrays import Floats
+from wikiquake._support.arrays import Floats
 
 
 class Logistic(msgspec.Struct, frozen=True):

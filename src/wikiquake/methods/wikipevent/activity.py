@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from wikiquake.arrays import Ints
-from wikiquake.edits import ARTICLE_NAMESPACE
-from wikiquake.history import History
+from wikiquake._support.arrays import Ints
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.history import History
 from wikiquake.signals.editors import IS_HUMAN
 from wikiquake.signals.links import follow_redirects, lasting_redirects
 from wikiquake.signals.marks import mark_singly

@@ -11,7 +11,7 @@ from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.methods.wikipevent.activity import Activity
 from wikiquake.methods.wikipevent.clusters import Clusters, component_clusters, in_windows
 from wikiquake.methods.wikipevent.method import Ontology, Retrospective, knows_some, required
-from wikiquake.methods.wikipevent.report import Wording
+from wikiquake.methods.wikipevent.report import EvidenceWording
 from wikiquake.methods.wikipevent.similarity import jaccard_pairs, pmi_pairs
 from wikiquake.signals.bursts import bursting_days
 
@@ -87,7 +87,7 @@ class _ByBags(Coburst):
 class CoburstText(_ByBags):
     name = "coburst-text"
     content = "words"
-    wording = Wording("words", "burst on the same day with like words")
+    wording = EvidenceWording("words", "burst on the same day with like words")
 
     def bags(self, activity: Activity, bursts: pl.DataFrame, ontology: Ontology | None) -> pl.DataFrame:
         words = activity.added.select("page", "day", "words").join(bursts, on=["page", "day"], how="semi")
@@ -97,13 +97,13 @@ class CoburstText(_ByBags):
 @dataclass(frozen=True, kw_only=True)
 class CoburstEntity(_ByBags):
     name = "coburst-entity"
-    wording = Wording("entities", "burst on the same day with like links")
+    wording = EvidenceWording("entities", "burst on the same day with like links")
 
 
 @dataclass(frozen=True, kw_only=True)
 class CoburstAncestor(_ByBags):
     name = "coburst-ancestor"
-    wording = Wording("ancestors", "burst on the same day with links to like kinds of thing")
+    wording = EvidenceWording("ancestors", "burst on the same day with links to like kinds of thing")
 
     ancestor_levels: int = 3
 
@@ -128,7 +128,7 @@ class CoburstAncestor(_ByBags):
 class CoburstPmi(Coburst):
     name = "coburst-pmi"
     corrected_theta = 1.0
-    wording = Wording("pmi", "burst on the same day and were linked from the same pages")
+    wording = EvidenceWording("pmi", "burst on the same day and were linked from the same pages")
 
     # One page that links to two others gives them the highest PMI of all.
     min_linking_pages: int | None = None

@@ -10,7 +10,7 @@ from wikiquake.methods.wikipevent.activity import Activity
 from wikiquake.methods.wikipevent.attention import surprise
 from wikiquake.methods.wikipevent.clusters import Clusters, clique_clusters, in_windows
 from wikiquake.methods.wikipevent.method import Ontology, Retrospective
-from wikiquake.methods.wikipevent.report import Wording
+from wikiquake.methods.wikipevent.report import EvidenceWording
 
 _PAIR = ("one", "other")
 # The quieter page of a pair needs this share of the surprise.
@@ -22,7 +22,7 @@ _LISTING_SURPRISE = 10
 @dataclass(frozen=True, kw_only=True)
 class Coreference(Retrospective):
     name = "coreference"
-    wording = Wording("link", "linked to each other")
+    wording = EvidenceWording("link", "linked to each other")
 
     gamma: float = 0.8
     # How unusual the attention to a pair must be when it is linked, as a log-likelihood ratio. 0 is no test.

@@ -6,14 +6,14 @@ from typing import ClassVar, Protocol
 
 import polars as pl
 
-from wikiquake.edits import ARTICLE_NAMESPACE
 from wikiquake.errors import InputError
-from wikiquake.events import Event, ranked
-from wikiquake.history import History
 from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.methods.wikipevent.activity import COLUMNS, Activity, Content, Selection, summarise
 from wikiquake.methods.wikipevent.clusters import Clusters
-from wikiquake.methods.wikipevent.report import Wording, report
+from wikiquake.methods.wikipevent.report import EvidenceWording, report
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.events import Event, ranked
+from wikiquake.model.history import History
 
 _MAX_DELTA_DAYS = 366
 _SUPPLIERS = {
@@ -51,7 +51,7 @@ class Retrospective(ABC):
 
     name: ClassVar[str]
     content: ClassVar[Content] = "links"
-    wording: ClassVar[Wording]
+    wording: ClassVar[EvidenceWording]
 
     as_published: bool = False
     delta_days: int = 7

@@ -5,23 +5,23 @@ from typing import NamedTuple
 
 import polars as pl
 
-from wikiquake.events import Edge, Event, Page, event_id
+from wikiquake._support.phrases import counted
 from wikiquake.methods.wikipevent.activity import Activity
 from wikiquake.methods.wikipevent.clusters import Clusters
-from wikiquake.phrases import counted
-from wikiquake.wikis import page_url
+from wikiquake.model.events import Edge, Event, Page, event_id
+from wikiquake.model.wikis import page_url
 
 # A navigation list of 500 pages has 125,000 edges, so only those among the leading pages are listed.
 _MAX_EDGES = 1000
 _SECOND = timedelta(seconds=1)
 
 
-class Wording(NamedTuple):
+class EvidenceWording(NamedTuple):
     edge_kind: str
     what_pairs_did: str
 
 
-def report(method: str, wording: Wording, activity: Activity, clusters: Clusters) -> list[Event]:
+def report(method: str, wording: EvidenceWording, activity: Activity, clusters: Clusters) -> list[Event]:
     """An event lasts for the days of its edges. Its lead has the most editors then, and then the most edges."""
     spans = clusters.edges.group_by("cluster").agg(pl.min("first_day"), pl.max("last_day"), pairs=pl.len())
     edits = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from wikiquake.alerts import Alert
+from wikiquake.model.alerts import Alert
 from wikiquake.outputs.alerts.message import Message, Phrase, compose, is_urgent, shortened
 from wikiquake.outputs.table import SEPARATOR
 

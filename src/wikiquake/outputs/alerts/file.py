@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from wikiquake.alerts import Alert
+from wikiquake._support.files import check_writable, is_stream
 from wikiquake.errors import InputError
-from wikiquake.files import check_writable, is_stream
+from wikiquake.model.alerts import Alert
 from wikiquake.outputs.alerts.record import FORMAT_VERSION, json_line, line_start
 from wikiquake.outputs.alerts.sink import DeliveryError, sink_id
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from wikiquake import wikis
-from wikiquake.alerts import Alert, AlertKind, Briefing, Quote
-from wikiquake.events import Event
+from wikiquake._support.phrases import counted
+from wikiquake.model import wikis
+from wikiquake.model.alerts import Alert, AlertKind, Briefing, Quote
+from wikiquake.model.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
 from wikiquake.outputs.wording import facts, minute
-from wikiquake.phrases import counted
 
 PAGES_SHOWN, SOURCES_SHOWN, REASONS_SHOWN = 5, 3, 3
 _MAX_PHRASE_CHARACTERS, _MAX_QUOTE_CHARACTERS = 200, 600

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from wikiquake.alerts import Alert
+from wikiquake.model.alerts import Alert
 from wikiquake.outputs.jsonl import json_lines
 
 FORMAT_VERSION = 1

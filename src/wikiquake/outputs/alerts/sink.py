@@ -3,7 +3,7 @@
 import hashlib
 from typing import Protocol
 
-from wikiquake.alerts import Alert
+from wikiquake.model.alerts import Alert
 
 
 class DeliveryError(OSError):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from wikiquake.alerts import Alert
+from wikiquake.model.alerts import Alert
 from wikiquake.outputs.alerts.message import Phrase, compose, is_urgent
 from wikiquake.outputs.alerts.record import json_line
 from wikiquake.outputs.alerts.sink import DeliveryError, sink_id

@@ -11,9 +11,9 @@ from contextvars import ContextVar
 import httpx
 import msgspec
 
-from wikiquake.alerts import Alert
+from wikiquake._support.http import retry_seconds, user_agent, web_address
 from wikiquake.errors import InputError
-from wikiquake.http_manners import retry_seconds, user_agent, web_address
+from wikiquake.model.alerts import Alert
 from wikiquake.outputs.alerts.chat import discord_body, slack_body
 from wikiquake.outputs.alerts.record import json_line
 from wikiquake.outputs.alerts.sink import DeliveryError, Sink, sink_id

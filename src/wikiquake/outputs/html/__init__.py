@@ -5,10 +5,10 @@ from hashlib import sha256
 
 from markupsafe import Markup
 
-from wikiquake.detection import Detection
+from wikiquake.model.detection import Detection
 from wikiquake.outputs.html.templating import asset, fill
 from wikiquake.outputs.wording import overview
-from wikiquake.stories import Story
+from wikiquake.signals.story_details import StoryDetails
 
 DETAILED_EVENTS, LISTED_EVENTS = 100, 5000
 
@@ -18,7 +18,7 @@ def render(detection: Detection) -> bytes:
     style, script = asset("style.css"), asset("script.js")
     return fill(
         "report.html",
-        stories=detection.stories(top) if detection.stories and top else [Story(event=event) for event in top],
+        stories=detection.stories(top) if detection.stories and top else [StoryDetails(event=event) for event in top],
         others=detection[DETAILED_EVENTS:LISTED_EVENTS],
         total=len(detection),
         overview=overview(detection),

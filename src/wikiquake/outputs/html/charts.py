@@ -10,9 +10,9 @@ from itertools import chain, groupby
 
 import leather
 
-from wikiquake.events import Event
-from wikiquake.phrases import duration
-from wikiquake.stories import BIN_SECONDS, LEAD_IN_SECONDS, Story
+from wikiquake._support.phrases import duration
+from wikiquake.model.events import Event
+from wikiquake.signals.story_details import BIN_SECONDS, LEAD_IN_SECONDS, StoryDetails
 
 _STEPS = 48
 # A sparkline has no axis, so a lone edit must not look like a burst.
@@ -72,7 +72,7 @@ class Chart:
     ticks: list[datetime]
 
 
-def sparkline(story: Story) -> Sparkline | None:
+def sparkline(story: StoryDetails) -> Sparkline | None:
     span = Span.of(story.event)
     counts = span.counts(chain.from_iterable(story.activity))
     if not (peak := max(counts)):
@@ -81,7 +81,7 @@ def sparkline(story: Story) -> Sparkline | None:
     return Sparkline(path, span.percent(story.event.detected_at), peak, duration(span.step))
 
 
-def chart_of(story: Story) -> Chart | None:
+def chart_of(story: StoryDetails) -> Chart | None:
     span = Span.of(story.event)
     pages = [span.counts(activity) for activity in story.activity]
     if not (peak := max(map(max, pages), default=0)):

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
-from wikiquake.events import Edge, Page
+from wikiquake.model.events import Edge, Page
+from wikiquake.model.wikis import language
 from wikiquake.outputs.html.charts import Span
 from wikiquake.outputs.wording import when
-from wikiquake.stories import CHARTED_PAGES, Story
-from wikiquake.wikis import language
+from wikiquake.signals.story_details import CHARTED_PAGES, StoryDetails
 
 _EDGES = 120
 _LABEL_LETTERS = 32
@@ -55,7 +55,7 @@ class Graph:
     labels: dict[str, list[int | None]]
 
 
-def graph_of(story: Story) -> Graph:
+def graph_of(story: StoryDetails) -> Graph:
     event = story.event
     pages = event.pages[:CHARTED_PAGES]
     edges = [edge for edge in event.edges if max(edge.source, edge.target) < len(pages)]

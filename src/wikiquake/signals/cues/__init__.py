@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from wikiquake.events import CATEGORIES, Category
+from wikiquake.model.events import CATEGORIES, Category
 
 # MediaWiki's undo and rollback summaries link to the undone editor's contributions and talk page in every
 # language, as in "[[Special:Contributions/A|A]] ([[User talk:A|talk]])".

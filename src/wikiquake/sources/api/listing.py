@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import msgspec
 import polars as pl
 
+from wikiquake._support.progress import Progress, silent
 from wikiquake.action_api import Params
-from wikiquake.edits import conform
 from wikiquake.errors import SkippedRowsWarning
-from wikiquake.progress import Progress, silent
-from wikiquake.sources import values
+from wikiquake.model.edits import conform
 from wikiquake.sources.api.revisions import with_deltas
 from wikiquake.sources.api.site import Site
-from wikiquake.sources.api_replies import ApiReply, api_edit, reply_changes
-from wikiquake.sources.rows import EditRow, rows_to_frame
+from wikiquake.sources.records.api_replies import ApiReply, api_edit, reply_changes
+from wikiquake.sources.records.rows import EditRow, rows_to_frame
+from wikiquake.sources.tables import values
 
 ROWS_A_REQUEST = 500
 _FIELDS = ("ids", "timestamp", "user", "flags", "comment", "tags", "sha1")

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.sources.api.listing import ROWS_A_REQUEST, spelled
 from wikiquake.sources.api.site import Site
 from wikiquake.sources.feed import Deletion, Move, PageNews, Suppression

@@ -7,11 +7,11 @@ from xml.sax.saxutils import escape
 import msgspec
 import polars as pl
 
-from wikiquake.history import REDIRECT_SCHEMA, History
+from wikiquake.model.history import REDIRECT_SCHEMA, History
 from wikiquake.sources.api.revisions import StoredRevision, in_requests, read_revisions
 from wikiquake.sources.api.site import Site
 from wikiquake.sources.dump import records
-from wikiquake.sources.dump.pages import Output, PageHistory, State
+from wikiquake.sources.dump.pages import Output, PageHistory, PageState
 from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
 from wikiquake.sources.merge import concatenate
@@ -28,13 +28,13 @@ _NEEDS_PARENT = (pl.col("parent_id") > 0).fill_null(False) & pl.col("parent_id")
 def read_pages(site: Site, edits: pl.DataFrame, options: ReadOptions) -> History:
     """`edits` holds all of the period's edits of each page, in order of page and then of time."""
     batches: list[History] = []
-    output = Output(records.Site(site.wiki, None, {}, []), options, Tables(batches.append))
+    output = Output(records.SiteInfo(site.wiki, None, {}, []), options, Tables(batches.append))
     output.reader = TextReader(site.rules, words=options.words, xml_escaped=True)
     edits = edits.with_columns(needs_parent=_NEEDS_PARENT)
     ids = edits.select(pl.concat_list(pl.when("needs_parent").then("parent_id"), "rev_id").explode().drop_nulls())
     stored = read_revisions(site, ids.to_series().to_list(), text=True)
     for (page_id, namespace, title), page_edits in edits.group_by("page_id", "namespace", "title", maintain_order=True):
-        history = PageHistory(records.Page(page_id, namespace, title, None), output)
+        history = PageHistory(records.DumpPage(page_id, namespace, title, None), output)
         for edit in page_edits.iter_rows(named=True):
             if edit["needs_parent"]:
                 history.remember(_parent_state(site, edit["parent_id"], next(stored)))
@@ -51,7 +51,7 @@ def read_pages(site: Site, edits: pl.DataFrame, options: ReadOptions) -> History
     return History(edits, read.page_days, _redirects(site, edits))
 
 
-def _parent_state(site: Site, rev_id: int, parent: StoredRevision | None) -> State:
+def _parent_state(site: Site, rev_id: int, parent: StoredRevision | None) -> PageState:
     visible = parent
     for _ in range(_MAX_HIDDEN):
         if visible is None or visible.wikitext is not None or not visible.parentid:
@@ -60,7 +60,7 @@ def _parent_state(site: Site, rev_id: int, parent: StoredRevision | None) -> Sta
     # Before a hidden first revision there was no page.
     text = b"" if visible and visible.wikitext is None and not visible.parentid else _escaped(visible)
     time = parent.timestamp if parent else datetime.min.replace(tzinfo=UTC)
-    return State(rev_id, time, parent.size if parent else None, None, None if text is None else Text(text))
+    return PageState(rev_id, time, parent.size if parent else None, None, None if text is None else Text(text))
 
 
 def _escaped(revision: StoredRevision | None) -> bytes | None:

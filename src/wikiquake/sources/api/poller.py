@@ -11,16 +11,16 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from wikiquake._support.background import Background
 from wikiquake.action_api import ApiError
-from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.sources.api import listing
 from wikiquake.sources.api.news import logged_changes, news_in
 from wikiquake.sources.api.revisions import IDS_A_REQUEST, with_deltas, with_links
 from wikiquake.sources.api.site import Site
-from wikiquake.sources.api_replies import api_edit
-from wikiquake.sources.background import Background
 from wikiquake.sources.feed import FUTURE_SECONDS, REREAD_SECONDS, Batch, PageNews, is_ahead
-from wikiquake.sources.rows import EditRow
+from wikiquake.sources.records.api_replies import api_edit
+from wikiquake.sources.records.rows import EditRow
 
 # A change is listed some time after its timestamp: when its transaction has ended and reached the replica.
 OVERLAP_SECONDS = 60

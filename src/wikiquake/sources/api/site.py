@@ -6,10 +6,10 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from wikiquake import wikis
 from wikiquake.action_api import ActionApi, ApiError
-from wikiquake.edits import DEFAULT_WIKI
 from wikiquake.errors import InputError
+from wikiquake.model import wikis
+from wikiquake.model.edits import DEFAULT_WIKI
 from wikiquake.titles import TitleRules
 
 _Shape = TypeVar("_Shape")

@@ -2,8 +2,8 @@
 
 import re
 
-from wikiquake.locations import Location
-from wikiquake.sources.files import InputFile
+from wikiquake._support.locations import Location
+from wikiquake.sources.files.input_file import InputFile
 
 # Legacy parts are named like history1.xml-p1p857.7z.
 _NAME = re.compile(r"[^.].*\.xml(-p\d+p\d+)?(\.(gz|bz2|xz|lzma|zst|zip|7z))?", re.IGNORECASE)

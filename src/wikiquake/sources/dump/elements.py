@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from wikiquake.sources.dump.records import ESCAPES, Page, Revision, Site, size_and_text
-from wikiquake.wikis import database_name, host
+from wikiquake.model.wikis import database_name, host
+from wikiquake.sources.dump.records import ESCAPES, DumpPage, Revision, SiteInfo, size_and_text
 
 SIZE_DIGITS = 12
 _NAMESPACE_DIGITS = 9
@@ -38,13 +38,13 @@ def escaped(element: Element) -> bytes:
     return text.encode()
 
 
-def site(root: Element, siteinfo: Element | None, default_wiki: str) -> Site:
+def site(root: Element, siteinfo: Element | None, default_wiki: str) -> SiteInfo:
     found = _by_name(siteinfo)
     version = re.search(r"export-0\.(\d{1,3})", str(root.tag)) or re.fullmatch(r"0\.(\d{1,3})", root.get("version", ""))
     server = database_name(urlsplit(_text(found.get("base"))).hostname or "")
     listed = {_key(element): element for element in found.get("namespaces", ())}
     case = _text(found.get("case"))
-    return Site(
+    return SiteInfo(
         wiki=_text(found.get("dbname")).strip() or (server if host(server) else default_wiki),
         schema=int(version[1]) if version else None,
         namespaces={_text(element): number for number, element in listed.items()},
@@ -52,12 +52,12 @@ def site(root: Element, siteinfo: Element | None, default_wiki: str) -> Site:
     )
 
 
-def page(header: Iterable[Element], site: Site) -> Page:
+def page(header: Iterable[Element], site: SiteInfo) -> DumpPage:
     found = _by_name(header)
     title, namespace = _text(found.get("title")).strip(), _number(found.get("ns"), _NAMESPACE_DIGITS)
     redirect = found["redirect"].get("title") if "redirect" in found else None
     namespace = site.namespace_of(title) if namespace is None else namespace
-    return Page(_number(found.get("id")), namespace, title, redirect or None)
+    return DumpPage(_number(found.get("id")), namespace, title, redirect or None)
 
 
 def revision(element: Element) -> Revision:

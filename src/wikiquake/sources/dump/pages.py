@@ -6,9 +6,9 @@ from typing import final
 
 from msgspec import Struct
 
-from wikiquake.edits import ARTICLE_NAMESPACE
-from wikiquake.period import Period
-from wikiquake.sources.dump.records import Page, Revision, Site
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.period import Period
+from wikiquake.sources.dump.records import DumpPage, Revision, SiteInfo
 from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
 from wikiquake.sources.options import ReadOptions
@@ -24,7 +24,7 @@ def is_within(time: datetime, period: Period) -> bool:
 
 
 @final
-class State(Struct, gc=False):
+class PageState(Struct, gc=False):
     """The page after a revision."""
 
     rev_id: int | None
@@ -54,7 +54,7 @@ class Day(Struct, gc=False):
 class Output:
     """Where one wiki's rows go. While it is not `active`, pages are followed and no text is read."""
 
-    site: Site
+    site: SiteInfo
     options: ReadOptions
     tables: Tables
     active: bool = True
@@ -68,17 +68,17 @@ class Output:
         before = old.version(self.reader) if old.escaped else None
         return self.reader.change(before, new.version(self.reader, old))
 
-    def add_day(self, page: Page, day: Day | None) -> None:
+    def add_day(self, page: DumpPage, day: Day | None) -> None:
         if self.active and day and day.last:
             change = day.change or self.change(day.before, day.last)
             self.tables.add_page_day(self.site.wiki, page, day.date, change)
 
 
 class PageHistory:
-    def __init__(self, page: Page, output: Output) -> None:
+    def __init__(self, page: DumpPage, output: Output) -> None:
         self.page, self._output = page, output
-        self.recent: dict[int | None, State] = {}
-        self.latest: State | None = None
+        self.recent: dict[int | None, PageState] = {}
+        self.latest: PageState | None = None
         self.day: Day | None = None
         self._has_days = page.namespace == ARTICLE_NAMESPACE and output.options.links
 
@@ -89,7 +89,7 @@ class PageHistory:
         text = None if revision.text is None else self._text(revision.text)
         wikitext = text if revision.is_wikitext else None
         before = Text(b"") if is_new else parent and parent.visible
-        self.remember(State(revision.id, time, revision.size, text, wikitext or before))
+        self.remember(PageState(revision.id, time, revision.size, text, wikitext or before))
         if not is_within(time, self._output.options.period):
             return None
 
@@ -111,7 +111,7 @@ class PageHistory:
             self.day.last, self.day.change = wikitext, change if before is self.day.before else None
         return ended
 
-    def remember(self, state: State) -> None:
+    def remember(self, state: PageState) -> None:
         self.recent[state.rev_id] = state
         if self.latest is None or state.timestamp >= self.latest.timestamp:
             self.latest = state
@@ -135,7 +135,7 @@ class PageHistory:
                 return state.text
         return Text(escaped)
 
-    def _parent(self, revision: Revision) -> tuple[State | None, bool | None]:
+    def _parent(self, revision: Revision) -> tuple[PageState | None, bool | None]:
         """The state before the revision where it is at hand, and whether the revision created the page."""
         if revision.parent_id:
             return self.recent.get(revision.parent_id), False

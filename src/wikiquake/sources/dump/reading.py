@@ -6,16 +6,16 @@ from typing import NamedTuple, cast
 
 from msgspec import Struct
 
+from wikiquake._support.locations import Location
 from wikiquake.errors import InputError
-from wikiquake.history import History
-from wikiquake.locations import Location
-from wikiquake.sources.compression import open_decompressed
+from wikiquake.model.history import History
 from wikiquake.sources.dump.pages import Day, Output, PageHistory, is_within
-from wikiquake.sources.dump.records import Page, Revision, Site
+from wikiquake.sources.dump.records import DumpPage, Revision, SiteInfo
 from wikiquake.sources.dump.scanner import Scanner
 from wikiquake.sources.dump.seams import Closing, Opening, Seam
 from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
+from wikiquake.sources.files.compression import open_decompressed
 from wikiquake.sources.options import ReadOptions
 
 # Work is uneven along a file, so shares take turns.
@@ -66,7 +66,7 @@ def read_dump(
                 cast(io.BufferedIOBase, stream), options.default_wiki, None if share == WHOLE else share.next_own
             )
             records = iter(scanner)
-            output = Output(cast(Site, next(records)), options, Tables(sink))
+            output = Output(cast(SiteInfo, next(records)), options, Tables(sink))
             walk, due = _Walk(output), 0
             for record in records:
                 offset = scanner.offset
@@ -77,7 +77,7 @@ def read_dump(
                 if isinstance(record, Revision):
                     walk.add(record)
                 else:
-                    walk.turn_to(cast(Page, record))
+                    walk.turn_to(cast(DumpPage, record))
             if share.turn == 0:
                 output.active = True
                 walk.finish()
@@ -98,11 +98,11 @@ class _Walk:
         self.title: str | None = None
         self._history: PageHistory | None = None
         self._is_at_start = True
-        self._first_page: Page | None = None
+        self._first_page: DumpPage | None = None
         self._opening: Opening | None = None
         self._is_gathering_opening = self._is_in_opening_day = False
 
-    def turn_to(self, page: Page) -> None:
+    def turn_to(self, page: DumpPage) -> None:
         if self._history:
             self._end_day(self._history.page, self._history.day)
             self._history.add_redirect()
@@ -147,7 +147,7 @@ class _Walk:
                 self._end_day(history.page, history.day)
         self.reading.seam = Seam(self._output.site, self._opening, closing, self._first_page)
 
-    def _end_day(self, page: Page, day: Day | None) -> None:
+    def _end_day(self, page: DumpPage, day: Day | None) -> None:
         if self._opening and self._is_in_opening_day:
             self._opening.last_text = day.last.checked() if day and day.last else None
             self._is_in_opening_day = False

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.titles import TitleRules
 
 ESCAPES = {"<": "&lt;", ">": "&gt;", '"': "&quot;", "&": "&amp;", "'": "&#039;", "\r": "&#13;"}
@@ -16,7 +16,7 @@ _SHA1_OF_NOTHING = "phoiac9h4m842xq45sp7s6u21eteeq1"
 _FIRST_SCHEMA_WITH_PARENTS = 7
 
 
-class Site(Struct, frozen=True):
+class SiteInfo(Struct, frozen=True):
     wiki: str
     schema: int | None
     """11 for export schema 0.11."""
@@ -46,7 +46,7 @@ class Site(Struct, frozen=True):
         return self.title_rules().namespace_number(prefix) or ARTICLE_NAMESPACE
 
 
-class Page(Struct, frozen=True, gc=False):
+class DumpPage(Struct, frozen=True, gc=False):
     id: int | None
     namespace: int
     title: str

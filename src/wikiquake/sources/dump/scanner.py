@@ -13,7 +13,7 @@ from lxml.etree import _Element as Element
 
 from wikiquake.errors import InputError
 from wikiquake.sources.dump import elements
-from wikiquake.sources.dump.records import Page, Revision, Site, size_and_text
+from wikiquake.sources.dump.records import DumpPage, Revision, SiteInfo, size_and_text
 from wikiquake.wikitext.escapes import unescape
 
 # MediaWiki's limit on a page is 2 MiB, and escaping makes that 12 MiB at most.
@@ -73,7 +73,7 @@ _BLANK = b" \t\r\n"
 
 
 class Scanner:
-    """Yields the Site, then each Page followed by its Revisions. Malformed XML raises ValueError.
+    """Yields the SiteInfo, then each DumpPage followed by its Revisions. Malformed XML raises ValueError.
 
     `next_wanted` gives the first offset from a given one on that is of interest. Pages that end before it may be left
     out, by seeking.
@@ -94,7 +94,7 @@ class Scanner:
         """How many bytes of XML have been understood."""
         return self._passed + self._at
 
-    def __iter__(self) -> Iterator[Site | Page | Revision]:
+    def __iter__(self) -> Iterator[SiteInfo | DumpPage | Revision]:
         root = self._enter_root()
         tag = self._next_child()
         siteinfo = None
@@ -144,14 +144,14 @@ class Scanner:
             raise InputError("this is not a MediaWiki export, which has <mediawiki> around it all. Give a whole dump.")
         return self._enter(tag)
 
-    def _page(self, tag: re.Match[bytes], site: Site) -> Iterator[Page | Revision]:
+    def _page(self, tag: re.Match[bytes], site: SiteInfo) -> Iterator[DumpPage | Revision]:
         if head := _PAGE_HEAD.match(self._data, self._at, self._end):
             title, namespace, page_id, redirect = head.groups()
             title = _unescape(title).strip()
             number = int(namespace) if namespace else site.namespace_of(title)
             self._at = head.end()
             self._open.append((b"<page>", b"</page>"))
-            yield Page(int(page_id), number, title, _unescape(redirect) if redirect else None)
+            yield DumpPage(int(page_id), number, title, _unescape(redirect) if redirect else None)
         else:
             self._enter(tag)
             header = {}

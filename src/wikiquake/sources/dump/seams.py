@@ -5,9 +5,9 @@ from datetime import date, datetime
 
 from msgspec import Struct
 
-from wikiquake.history import History
-from wikiquake.sources.dump.pages import Day, Output, PageHistory, State
-from wikiquake.sources.dump.records import Page, Revision, Site
+from wikiquake.model.history import History
+from wikiquake.sources.dump.pages import Day, Output, PageHistory, PageState
+from wikiquake.sources.dump.records import DumpPage, Revision, SiteInfo
 from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
 from wikiquake.sources.options import ReadOptions
@@ -16,7 +16,7 @@ from wikiquake.sources.options import ReadOptions
 class Opening(Struct):
     """A file's first revisions, up to the first with text, where their parent is in no part of the file."""
 
-    page: Page
+    page: DumpPage
     revisions: list[Revision]
     last_text: bytes | None = None
     """The last text of the day that those revisions leave open."""
@@ -27,7 +27,7 @@ class Opening(Struct):
 class Closing(Struct):
     """A file's last page as the file leaves it."""
 
-    page: Page
+    page: DumpPage
     rev_id: int | None
     timestamp: datetime
     size: int | None
@@ -47,18 +47,18 @@ class Closing(Struct):
             history.page, state.rev_id, state.timestamp, state.known_size(), visible, day and day.date, before, last
         )
 
-    def state(self) -> State:
-        return State(self.rev_id, self.timestamp, self.size, None, _text(self.visible))
+    def state(self) -> PageState:
+        return PageState(self.rev_id, self.timestamp, self.size, None, _text(self.visible))
 
     def open_day(self) -> Day | None:
         return Day(self.day, _text(self.before_day), _text(self.last_of_day)) if self.day else None
 
 
 class Seam(Struct):
-    site: Site
+    site: SiteInfo
     opening: Opening | None
     closing: Closing | None
-    first_page: Page | None = None
+    first_page: DumpPage | None = None
     """If it is in a wanted namespace."""
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from wikiquake.edits import SCHEMA, conform
-from wikiquake.history import PAGE_DAY_SCHEMA, REDIRECT_SCHEMA, History
-from wikiquake.sources.dump.records import Page, Revision
+from wikiquake.model.edits import SCHEMA, conform
+from wikiquake.model.history import PAGE_DAY_SCHEMA, REDIRECT_SCHEMA, History
+from wikiquake.sources.dump.records import DumpPage, Revision
 from wikiquake.wikitext import Change
 
 _EDIT_COLUMNS = (
@@ -51,7 +51,7 @@ class Tables:
     def add_edit(
         self,
         wiki: str,
-        page: Page,
+        page: DumpPage,
         revision: Revision,
         *,
         new: bool | None,
@@ -65,10 +65,10 @@ class Tables:
         row = (*edit, revision.comment, page.id, revision.id, parent_id, revision.sha1)
         self._add(self._edits, row, change, characters)
 
-    def add_page_day(self, wiki: str, page: Page, day: date, change: Change | None) -> None:
+    def add_page_day(self, wiki: str, page: DumpPage, day: date, change: Change | None) -> None:
         self._add(self._page_days, (wiki, page.title, page.id, day), change)
 
-    def add_redirect(self, wiki: str, page: Page, target: str) -> None:
+    def add_redirect(self, wiki: str, page: DumpPage, target: str) -> None:
         self._redirects.append((wiki, page.title, target))
         self._count(len(REDIRECT_SCHEMA))
 

@@ -14,9 +14,9 @@ import httpx
 import msgspec
 import polars as pl
 
+from wikiquake._support.background import Background
+from wikiquake._support.http import user_agent
 from wikiquake.errors import InputError
-from wikiquake.http_manners import user_agent
-from wikiquake.sources.background import Background
 from wikiquake.sources.feed import FUTURE_SECONDS, REREAD_SECONDS, Batch, Gap, is_ahead
 from wikiquake.sources.stream.clock import LOOKAHEAD, Present
 from wikiquake.sources.stream.collector import DISORDER_SECONDS, Collector

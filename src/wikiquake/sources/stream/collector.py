@@ -12,21 +12,21 @@ from typing import Annotated, NamedTuple
 import msgspec
 import polars as pl
 
-from wikiquake.edits import no_edits
+from wikiquake.model.edits import no_edits
+from wikiquake.model.times import LAST_SECOND
+from wikiquake.model.wikis import database_name, is_encyclopedia
 from wikiquake.sources.feed import FUTURE_SECONDS, Batch, Deletion, Move, PageNews
 from wikiquake.sources.options import ReadOptions
-from wikiquake.sources.page_change import PageChange, page_change_edit
-from wikiquake.sources.problems import Problems
-from wikiquake.sources.recentchange import CANARY_DOMAIN, RecentChange, recentchange_edit
-from wikiquake.sources.rows import NOT_EDITS, EditRow, rows_to_frame
+from wikiquake.sources.problems import InputProblems
+from wikiquake.sources.records.page_change import PageChange, page_change_edit
+from wikiquake.sources.records.recentchange import CANARY_DOMAIN, RecentChange, recentchange_edit
+from wikiquake.sources.records.rows import EditRow, rows_to_frame
 from wikiquake.sources.stream.clock import LOOKAHEAD, StreamClock
 from wikiquake.sources.stream.news import links_news, log_news, page_change_news, second_of, visibility_news
 from wikiquake.sources.stream.position import Position
 from wikiquake.sources.stream.sse import Frame
-from wikiquake.sources.table import to_edit_table
-from wikiquake.times import LAST_SECOND
+from wikiquake.sources.tables.conversion import NOT_EDITS, to_edit_table
 from wikiquake.titles import normalise_titles
-from wikiquake.wikis import database_name, is_encyclopedia
 
 # How far out of order events may come without being late.
 DISORDER_SECONDS = 60
@@ -264,7 +264,7 @@ def _table(rows: list[EditRow], news: list[PageNews]) -> tuple[pl.DataFrame, lis
     if not rows:
         return no_edits(), news
     raw = rows_to_frame(rows)
-    edits = to_edit_table(raw, ReadOptions(), Problems(), prefixed=True)
+    edits = to_edit_table(raw, ReadOptions(), InputProblems(), prefixed=True)
     if edits.height < len(rows):
         kept = [0, *normalise_titles(raw, prefixed=True)["title"].is_not_null().cum_sum()]
         news = [replace(item, after=min(kept[item.after], edits.height)) for item in news]

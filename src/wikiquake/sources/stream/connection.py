@@ -10,9 +10,9 @@ from email.utils import mktime_tz, parsedate_tz
 
 import httpx
 
+from wikiquake._support.background import Background
+from wikiquake._support.http import opened, retry_seconds, web_address
 from wikiquake.errors import InputError
-from wikiquake.http_manners import opened, retry_seconds, web_address
-from wikiquake.sources.background import Background
 from wikiquake.sources.stream.clock import Present
 from wikiquake.sources.stream.sse import Frame, FrameSplitter
 

@@ -6,9 +6,9 @@ from urllib.parse import unquote
 
 import msgspec
 
-from wikiquake.edits import ARTICLE_NAMESPACE
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.times import LAST_SECOND
 from wikiquake.sources.feed import Deletion, LinksAdded, Move, PageNews, Suppression
-from wikiquake.times import LAST_SECOND
 from wikiquake.titles import TitleRules
 
 # More links than this at once come from a template or a restored page, not from someone writing.

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from wikiquake.phrases import duration
+from wikiquake._support.phrases import duration
 
 _HOUR = 3600
 _SHORTEST, _LONGEST = _HOUR, 72 * _HOUR

@@ -1,0 +1,187 @@
+"""`read_edits` and `detect`: from any source of edits to a table, and to events."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import asdict, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from wikiquake import knowledge as known
+from wikiquake._support.phrases import counted
+from wikiquake._support.progress import Progress, silent
+from wikiquake._support.version import __version__
+from wikiquake.batch.at_once import find_at_once
+from wikiquake.batch.sliced import find_in_slices
+from wikiquake.errors import InputError, SkippedRowsWarning
+from wikiquake.knowledge.enrichment import categorised
+from wikiquake.methods.fused import Fused
+from wikiquake.methods.registry import Method, choose_method
+from wikiquake.methods.wikipevent import Retrospective
+from wikiquake.model.detection import Detection, InputSummary, Manifest
+from wikiquake.model.edits import ARTICLE_NAMESPACE, DEFAULT_WIKI, no_edits
+from wikiquake.model.events import Event
+from wikiquake.model.period import Period, When, parse_duration, parse_period
+from wikiquake.model.wiki_names import check_wikimedia_has
+from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
+from wikiquake.sources.merge import merge
+from wikiquake.sources.reader import Reader
+from wikiquake.sources.selection import Scope, as_typed, wiki_names
+
+# Covers a story's longest life and, before it, the days of its pages' baselines.
+WARM_UP = timedelta(days=30)
+
+
+def read_edits(
+    source: Source | Iterable[Source],
+    *,
+    wiki: str | Iterable[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    time_format: str | None = None,
+    words: bool = False,
+    progress: Progress = silent,
+) -> pl.DataFrame:
+    """Read files, folders, "-" (standard input) or data frames into one edit table, in order of time.
+
+    `wiki` keeps only those wikis, and names the wiki of an input that has none. `columns` maps the table's
+    column names to the input's. `words` also takes the added words from a full-text dump. Raises InputError on
+    bad input; warns of the few malformed rows it tolerates.
+    """
+    options = ReadOptions(columns=columns or {}, encoding=encoding, time_format=time_format, words=words)
+    wikis = wiki_names(wiki)
+    loaded = load_edits(source, replace(options, wiki=next(iter(wikis), None)), progress)
+    _warn_of_malformed(loaded.inputs)
+    return Scope(wikis).of(loaded)[0].edits if wikis else loaded.edits
+
+
+def detect(
+    source: Source | Iterable[Source] | None = None,
+    method: str = "fused",
+    *,
+    wiki: str | Iterable[str] | None = None,
+    start: When | None = None,
+    end: When | None = None,
+    last: str | timedelta | None = None,
+    api_url: str | None = None,
+    include_merged: bool = False,
+    scheduler: str | None = None,
+    index: Path | str | None = None,
+    wikidata: bool = False,
+    contact: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    time_format: str | None = None,
+    progress: Progress = silent,
+    **parameters: Any,
+) -> Detection:
+    """Find the events in any source that `read_edits` takes, biggest first.
+
+    Only events with edits between `start` and `end` are reported; earlier edits warm up a causal method.
+    `parameters` are the method's, such as `as_published=True`. Without `wiki`, Wikidata, Commons and the other
+    projects that are not encyclopedias are left out. Types and language links come from `index`, else from the
+    default index if there is one, or with `wikidata` from Wikidata's API.
+
+    Without a source, the edits of the `last` span, such as "6h", come from each wiki's API or from `api_url`.
+    A causal method reads any length of time in slices, with `scheduler` on that Dask cluster.
+    """
+    typed = as_typed(wiki)
+    chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(typed)
+    period = period.in_whole_days() if isinstance(chosen, Retrospective) else period
+    given = ReadOptions(next(iter(wikis), None), columns or {}, encoding, time_format)
+    options = _reading_for(chosen, period, given)
+    selection = Scope(wikis, period, options.period)
+    if (source is None) == (last is None) or (api_url and source is not None):
+        raise InputError("give either files, or --last with a span such as 6h to ask the wiki itself.")
+    for name in typed if source is None and api_url is None else ():
+        check_wikimedia_has(name)
+    with _open_knowledge(index, wikidata, contact) as knowledge:
+        if isinstance(chosen, Retrospective):
+            chosen.check(knowledge)
+        if source is None or wikidata or isinstance(chosen, Retrospective):
+            if scheduler is not None:
+                raise InputError("--scheduler runs fused, spike and coedit on files, without --wikidata. Leave it out.")
+            if source is None:
+                loaded = _load_latest(last or "0", wikis, api_url, contact, progress)
+                selection = replace(selection, wikis=loaded.edits["wiki"].unique().to_list())
+            else:
+                loaded = load_edits(source, options, progress)
+            found = find_at_once(chosen, loaded, selection, knowledge, progress, sparing=wikidata)
+        elif scheduler is None:
+            found = find_in_slices(chosen, Reader(source, options), selection, knowledge, progress)
+        else:
+            from wikiquake.batch.clustered import find_on_cluster
+
+            index_path = Path(index or known.default_index()).resolve() if knowledge else None
+            found = find_on_cluster(scheduler, chosen, Reader(source, options), selection, index_path, progress)
+        _warn_of_malformed(found.inputs)
+        shown = [
+            event
+            for event in found.events
+            if (include_merged or event.status != "merged") and (period.start is None or event.end >= period.start)
+        ]
+        manifest = Manifest(
+            version=__version__,
+            method=method,
+            parameters=asdict(chosen),
+            start=period.start,
+            end=period.end,
+            inputs=found.inputs,
+            knowledge=knowledge.name if knowledge else None,
+            signals=found.tally.signals,
+            edits=found.tally.edits_by_day(),
+        )
+        return Detection(_with_categories(shown, knowledge), manifest, found.stories)
+
+
+def _with_categories(events: list[Event], knowledge: known.Knowledge | None) -> list[Event]:
+    """The events are worth having even when their types cannot be had."""
+    try:
+        return categorised(events, knowledge)
+    except OSError as error:
+        warnings.warn(f"{error} The categories were chosen without the pages' types.", stacklevel=3)
+        return categorised(events, None)
+
+
+def _reading_for(method: Method, period: Period, options: ReadOptions) -> ReadOptions:
+    """Spare a dump the work whose result the method would not read."""
+    if isinstance(method, Retrospective):
+        return replace(options, period=period, words=method.content == "words", namespaces=(ARTICLE_NAMESPACE,))
+    warm = replace(period, start=period.start and period.start - WARM_UP)
+    return replace(options, period=warm, links=isinstance(method, Fused))
+
+
+def _open_knowledge(
+    index: Path | str | None, wikidata: bool, contact: str | None
+) -> AbstractContextManager[known.Knowledge | None]:
+    if wikidata and index is not None:
+        raise InputError("--index and --wikidata are two sources of the same knowledge. Give one of them.")
+    if wikidata:
+        return known.open_wikidata(contact=contact)
+    return known.open_index(None if index is None else Path(index)) or nullcontext()
+
+
+def _warn_of_malformed(inputs: Iterable[InputSummary]) -> None:
+    for summary in inputs:
+        if summary.malformed:
+            skipped = counted(summary.malformed, "malformed row")
+            warnings.warn(f"{summary.name}: skipped {skipped}; first, {summary.first_problem}", SkippedRowsWarning, 3)
+
+
+def _load_latest(
+    last: str | timedelta, wikis: list[str], api_url: str | None, contact: str | None, progress: Progress
+) -> LoadedEdits:
+    from wikiquake.sources.api import Site, read_period
+
+    end = datetime.now(UTC)
+    start = end - (parse_duration(last) if isinstance(last, str) else last)
+    tables, inputs = [no_edits()], []
+    names: Sequence[str | None] = wikis
+    for wiki in names or [None if api_url else DEFAULT_WIKI]:
+        with closing(Site.open(wiki, api_url, contact)) as site:
+            tables.append(pl.concat([no_edits(), *read_period(site, start, end, progress)]))
+            inputs.append(InputSummary(name=site.api.url, format="api", edits=tables[-1].height))
+    return LoadedEdits(merge(tables), tuple(inputs))

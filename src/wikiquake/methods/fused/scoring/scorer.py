@@ -1,0 +1,115 @@
+"""Scoring each edit of the pages that stories may be following, without knowing the stories."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from wikiquake.methods.fused.model import Logistic
+from wikiquake.methods.fused.scoring.context import HOUR, WINDOW
+from wikiquake.methods.fused.scoring.features import IS_CROWDED
+from wikiquake.methods.fused.scoring.observer import Observer
+
+# Below this a page can neither found a story nor join one.
+FOLLOWING_CONFIDENCE = 0.3
+MAX_STORY_AGE = 14 * 24 * HOUR
+# A page may wait a window before it joins a story, and each of the two ends on the hour.
+LONGEST_FOLLOWED = WINDOW + MAX_STORY_AGE + 2 * HOUR
+# A score looks at a page's window, at its editors' windows, and at the windows of their other pages.
+MEMORY = LONGEST_FOLLOWED + 3 * WINDOW + HOUR
+# The labelled captures have hardly a topic with over 8 editors in other languages, so this slope is set by hand.
+_WORLDWIDE = 2 * (pl.col("elsewhere") / 8).clip(1).log()
+_IS_WARM = pl.all_horizontal(
+    pl.col("row").is_not_null(),
+    IS_CROWDED,
+    ~pl.col("revert"),
+    pl.col("devoted") > 0,
+    pl.col("log_odds") >= math.log(FOLLOWING_CONFIDENCE / (1 - FOLLOWING_CONFIDENCE)),
+)
+
+
+class ScoredEdit(NamedTuple):
+    """One edit, and the counts on its page's window at that moment."""
+
+    page: int
+    at: int
+    made_at: int
+    wiki: str
+    title: str
+    page_id: int | None
+    item: str | None
+    rev_id: int | None
+    editor: int
+    person: bool
+    new: bool | None
+    comment: str | None
+    links: list[str] | None
+    revert: bool
+    reverted_at: int
+    focus: float
+    is_list: bool
+    window_start: int
+    window_edits: int
+    window_reverts: int
+    unreverted_editors: int
+    hour_editors: int
+    half_day_editors: int
+    focused: float
+    devoted: int
+    elsewhere: int
+    wiki_visits: int
+    log_odds: float
+    warm: bool
+
+
+_COLUMNS = [name for name in ScoredEdit._fields if name != "window_start"]
+
+
+@dataclass(frozen=True)
+class ScoredEdits:
+    """Edits page by page; `row` orders the new ones. `since` is the time of the oldest edit in view."""
+
+    since: int | None
+    edits: pl.DataFrame | None = None
+
+    def of_interest(self, followed: Collection[int]) -> tuple[list[ScoredEdit], list[int]]:
+        """The edits of pages that are or will be followed, and the new ones' positions in order of arrival."""
+        if self.edits is None:
+            return [], []
+        pages = pl.concat([self.edits["page"].filter(self.edits["warm"]), pl.Series(list(followed), dtype=pl.UInt64)])
+        edits = self.edits.filter(pl.col("page").is_in(pages.implode())).with_columns(
+            window_start=pl.int_range(pl.len()) + 1 - pl.col("window_edits")
+        )
+        arrivals = edits["row"].arg_sort(nulls_last=True).head(edits["row"].count())
+        columns = (edits[name].to_list() for name in ScoredEdit._fields)
+        return list(map(ScoredEdit._make, zip(*columns, strict=True))), arrivals.to_list()
+
+
+class PageScorer:
+    _model: Logistic
+    _observer: Observer
+    # Each page that was warm recently enough to be followed still, and when.
+    _warm: pl.DataFrame
+
+    def __init__(self, model: Logistic) -> None:
+        self._model = model
+        self._observer = Observer()
+        self._warm = pl.DataFrame(schema={"page": pl.UInt64, "at": pl.Int64})
+
+    def score(self, recent: pl.DataFrame, first_new: int) -> ScoredEdits:
+        since = recent["at"][0] if recent.height else None
+        evidence = self._observer.observe(recent, first_new, self._warm["page"])
+        if evidence is None:
+            return ScoredEdits(since)
+        edits = evidence.edits.with_columns(
+            log_odds=pl.Series(self._model.log_odds(evidence.features)) + _WORLDWIDE,
+            made_at=pl.col("timestamp").dt.epoch("s"),
+        ).with_columns(warm=_IS_WARM)
+        if edits["warm"].any():
+            warm = pl.concat([self._warm, edits.select("page", "at").filter(edits["warm"])]).group_by("page").max()
+            self._warm = warm.filter(pl.col("at") >= recent["at"][first_new] - LONGEST_FOLLOWED)
+        return ScoredEdits(
+            since, edits.select("row", *_COLUMNS).filter(pl.col("page").is_in(self._warm["page"].implode()))
+        )

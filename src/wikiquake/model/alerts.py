@@ -1,0 +1,45 @@
+"""An alert: one message about one story, or a briefing on those that were missed."""
+
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from wikiquake.model.events import Development, Event
+
+AlertKind = Literal["story", "update", "retraction", "reinstatement", "briefing"]
+
+
+class Quote(msgspec.Struct, frozen=True, kw_only=True):
+    """A sentence that an edit added and that still stands, with the addresses that it cites. It is untrusted text."""
+
+    sentence: str
+    wiki: str
+    title: str
+    rev_id: int
+    diff_url: str | None = None
+    sources: tuple[str, ...] = ()
+
+
+class Briefing(msgspec.Struct, frozen=True, kw_only=True):
+    """The stories that began or went on while nobody was watching, biggest first."""
+
+    since: datetime
+    ids: tuple[str, ...]
+    # The first few of them. They are read from the store when the alert is sent, so that erasures reach them.
+    events: tuple[Event, ...] = ()
+
+
+class Alert(msgspec.Struct, frozen=True, kw_only=True):
+    # The same in every attempt to deliver it, and in no other alert.
+    key: str
+    kind: AlertKind
+    # The id of the event that was first told, which stays when stories merge.
+    thread: str
+    at: datetime
+    event: Event
+    # What an update is about.
+    development: Development | None = None
+    quote: Quote | None = None
+    # A briefing's `event` is its biggest story.
+    briefing: Briefing | None = None

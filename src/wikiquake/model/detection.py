@@ -1,0 +1,113 @@
+"""The result of one run: its events, and the manifest that says how they were made."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, tzinfo
+from typing import TYPE_CHECKING, overload
+
+import msgspec
+import polars as pl
+from msgspec.structs import replace
+
+from wikiquake.model.edits import TIME
+from wikiquake.model.events import Event
+
+if TYPE_CHECKING:
+    from wikiquake.signals.story_details import StoryDetails
+
+EVENT_FORMAT_VERSION = 1
+
+
+class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
+    """What came out of one input."""
+
+    name: str
+    format: str
+    bytes: int | None = None
+    edits: int
+    malformed: int = 0
+    first_problem: str | None = None
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """All that is needed to repeat a run, and to see what its input could and could not show."""
+
+    format_version: int = EVENT_FORMAT_VERSION
+    version: str
+    method: str
+    parameters: dict[str, object]
+    start: datetime | None = None
+    end: datetime | None = None
+    simulated: bool = False
+    inputs: tuple[InputSummary, ...] = ()
+    knowledge: str | None = None
+    signals: tuple[str, ...] = ()
+    edits: dict[str, dict[date, int]] = {}
+
+
+_TEXTS = pl.List(pl.String())
+_PAGE = pl.Struct(
+    {
+        **dict.fromkeys(("wiki", "title", "url"), pl.String()),
+        "page_id": pl.Int64(),
+        "item": pl.String(),
+        **dict.fromkeys(("edits", "editors"), pl.Int64()),
+    }
+)
+_DEVELOPMENT = pl.Struct({"at": TIME, "summary": pl.String(), "diff_url": pl.String(), "sources": _TEXTS})
+_EDGE = pl.Struct({"source": pl.Int64(), "target": pl.Int64(), "kind": pl.String(), "weight": pl.Float64()})
+EVENT_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(("id", "method", "title"), pl.String()),
+        **dict.fromkeys(("score", "confidence"), pl.Float64()),
+        **dict.fromkeys(("level", "status", "merged_into", "category"), pl.String()),
+        "flags": _TEXTS,
+        **dict.fromkeys(("start", "end", "detected_at"), TIME),
+        "pages": pl.List(_PAGE),
+        "developments": pl.List(_DEVELOPMENT),
+        "edges": pl.List(_EDGE),
+        "evidence": _TEXTS,
+    }
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Detection(Sequence[Event]):
+    """The events of one run, biggest first."""
+
+    events: Sequence[Event]
+    manifest: Manifest
+    # Gives each event with what its edits show, for a report. None where the edits are not at hand.
+    stories: "Callable[[Sequence[Event]], list[StoryDetails]] | None" = field(default=None, compare=False)
+
+    @overload
+    def __getitem__(self, index: int) -> Event: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Detection": ...
+    def __getitem__(self, index: int | slice) -> "Event | Detection":
+        if isinstance(index, slice):
+            return Detection(self.events[index], self.manifest, self.stories)
+        return self.events[index]
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self.events)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __repr__(self) -> str:
+        return f"<Detection: {len(self)} {self.manifest.method} events>"
+
+    def in_zone(self, zone: tzinfo) -> "Detection":
+        """The same events with local times, for people to read."""
+
+        def local(event: Event) -> Event:
+            times = {name: getattr(event, name).astimezone(zone) for name in ("start", "end", "detected_at")}
+            developments = tuple(replace(item, at=item.at.astimezone(zone)) for item in event.developments)
+            return replace(event, developments=developments, **times)
+
+        return Detection([local(event) for event in self.events], self.manifest, self.stories)
+
+    def to_frame(self) -> pl.DataFrame:
+        """One row an event; pages, developments and edges are nested lists."""
+        return pl.read_json(msgspec.json.encode(self.events), schema=EVENT_SCHEMA)

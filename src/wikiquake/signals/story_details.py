@@ -1,0 +1,100 @@
+"""An event with what its edits show: the material of a dashboard's or a report's story."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+import msgspec
+import polars as pl
+
+from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.events import Event
+from wikiquake.signals.editors import IS_HUMAN
+from wikiquake.signals.marks import mark
+from wikiquake.signals.remarks import is_apparatus, remark
+from wikiquake.signals.reverts import NEVER
+from wikiquake.signals.words import section
+
+BIN_SECONDS = 600
+# Activity is kept for this many of an event's pages, from the lead on.
+CHARTED_PAGES = 30
+# And from this long before its start, to show what came before.
+LEAD_IN_SECONDS = 2 * 3600
+_SECTIONS, _REMARKS = 5, 3
+_NAME_WORDS = 3
+_PUNCTUATION = ".,:;!?()\"'"
+
+
+class StoryDetails(msgspec.Struct, frozen=True, kw_only=True):
+    event: Event
+    # For each of the first pages, (the start of a bin in seconds since 1970, people's edits in it), in order of
+    # time and without empty bins. Empty where the edits are not at hand.
+    activity: Sequence[Sequence[tuple[int, int]]] = ()
+    # The most edited sections, with their edits.
+    sections: Sequence[tuple[str, int]] = ()
+    # The edit summaries that say most, without names. They are untrusted text.
+    remarks: Sequence[str] = ()
+
+
+def digest(comments: Iterable[str], is_editor: Callable[[str], bool]) -> tuple[list[tuple[str, int]], list[str]]:
+    """The `sections` and `remarks` of the comments on edits that stand, less any that names one of their editors."""
+
+    def names_no_one(text: str) -> bool:
+        words = [word.strip(_PUNCTUATION).removesuffix("'s") for word in text.split()]
+        runs = (words[first : first + length] for length in range(1, _NAME_WORDS + 1) for first in range(len(words)))
+        return not any(is_editor(name[:1].upper() + name[1:]) for name in map(" ".join, runs))
+
+    comments = list(comments)
+    sections = Counter(name for comment in comments if (name := section(comment)) and not is_apparatus(name))
+    weights = {text: weight for comment in comments if (found := remark(comment)) for weight, text in [found]}
+    remarks = filter(names_no_one, sorted(weights, key=lambda text: -weights[text]))
+    busiest = (item for item in sections.most_common() if names_no_one(item[0]))
+    return list(islice(busiest, _SECTIONS)), list(islice(remarks, _REMARKS))
+
+
+def on_pages_of(events: Sequence[Event]) -> pl.Expr:
+    """Whether an edit is one that `stories_from_edits` may need."""
+    pages = [page for event in events for page in event.pages[:CHARTED_PAGES]]
+    titles, ids = pl.Series([page.title for page in pages], dtype=pl.String), [page.page_id for page in pages]
+    known = pl.col("title").is_in(titles.implode()) | pl.col("page_id").is_in(pl.Series(ids, dtype=pl.Int64).implode())
+    return known & (pl.col("namespace") == ARTICLE_NAMESPACE)
+
+
+def stories_from_edits(events: Sequence[Event], edits: pl.DataFrame) -> list[StoryDetails]:
+    rows = [
+        (
+            number,
+            position,
+            page.wiki,
+            page.title,
+            page.page_id,
+            int(event.start.timestamp()),
+            int(event.end.timestamp()),
+        )
+        for number, event in enumerate(events)
+        for position, page in enumerate(event.pages[:CHARTED_PAGES])
+    ]
+    types = {"event": pl.Int64, "position": pl.Int64, "wiki": pl.String, "title": pl.String}
+    pages = pl.DataFrame(rows, types | dict.fromkeys(("page_id", "start", "end"), pl.Int64), orient="row")
+    marked = mark(None, edits.filter(on_pages_of(events))).filter(IS_HUMAN)
+    second = pl.col("timestamp").dt.epoch("s")
+    shown = (
+        # A moved page's earlier edits go under its latest title.
+        marked.with_columns(pl.last("title").over("page"))
+        .join(pages, on=["wiki", "title"], maintain_order="left")
+        .filter(second.is_between(pl.col("start") - LEAD_IN_SECONDS, pl.col("end")))
+    )
+    activity = [[list[tuple[int, int]]() for _ in event.pages[:CHARTED_PAGES]] for event in events]
+    bins = shown.group_by("event", "position", bin=second // BIN_SECONDS * BIN_SECONDS).len().sort("bin")
+    for number, position, start, count in bins.iter_rows():
+        activity[number][position].append((start, count))
+    standing = shown.filter(~pl.col("revert"), pl.col("reverted_at") == NEVER, second >= pl.col("start"))
+    comments = dict(standing.group_by("event").agg(pl.col("comment").drop_nulls()).iter_rows())
+    editors = dict(shown.group_by("event").agg(pl.col("user").unique()).iter_rows())
+    digests = (
+        digest(comments.get(number, ()), set(editors.get(number, ())).__contains__) for number in range(len(events))
+    )
+    return [
+        StoryDetails(event=event, activity=series, sections=sections, remarks=remarks)
+        for event, series, (sections, remarks) in zip(events, activity, digests, strict=True)
+    ]

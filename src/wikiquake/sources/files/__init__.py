@@ -1,0 +1,1 @@
+"""Finding input files, opening them and decompressing them."""

@@ -1,0 +1,1 @@
+"""Edits in JSON: stream events, API replies and rows."""

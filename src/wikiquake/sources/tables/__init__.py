@@ -1,0 +1,1 @@
+"""Edits in rows and columns: delimited text, frames, Parquet, extracted folders and the store."""
