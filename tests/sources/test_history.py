@@ -4,6 +4,7 @@ import pytest
 from planted import edit, table
 from polars.testing import assert_frame_equal
 
+from wikiquake import read_edits
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.extraction import extract
 from wikiquake.sources.files import input_file as files
@@ -93,8 +94,10 @@ def test_imported_revisions_and_those_of_deleted_pages_are_counted_and_left_out(
     ]
     text = "".join(line(width, revision_id=str(number), **cells) for number, cells in enumerate(rows, 1))
     remark = "left out 2 revisions imported from other wikis and 1 revision of deleted pages"
+    loaded = load(text)
+    assert loaded.inputs[0].left_out == {"revision imported from other wikis": 2, "revision of deleted pages": 1}
     with pytest.warns(SkippedRowsWarning, match=remark):
-        loaded = load(text)
+        read_edits(tmp_path / "edits.dat")
     assert (loaded.edits["rev_id"].to_list(), loaded.inputs[0].malformed) == ([1, 2], 0)
     (tmp_path / "history.tsv").write_text(text)
     with pytest.warns(SkippedRowsWarning, match=remark):

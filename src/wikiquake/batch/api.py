@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 
 from wikiquake import knowledge as known
-from wikiquake._support.phrases import counted
 from wikiquake._support.progress import Progress, silent
 from wikiquake._support.version import __version__
 from wikiquake.batch.at_once import find_at_once
@@ -54,7 +53,7 @@ def read_edits(
     options = ReadOptions(columns=columns or {}, encoding=encoding, time_format=time_format, words=words)
     wikis = wiki_names(wiki)
     loaded = load_edits(source, replace(options, wiki=next(iter(wikis), None)), progress)
-    _warn_of_malformed(loaded.inputs)
+    _warn_of_left_out(loaded.inputs)
     return Scope(wikis).of(loaded)[0].edits if wikis else loaded.edits
 
 
@@ -117,7 +116,7 @@ def detect(
 
             index_path = Path(index or known.default_index()).resolve() if knowledge else None
             found = find_on_cluster(scheduler, chosen, Reader(source, options), selection, index_path, progress)
-        _warn_of_malformed(found.inputs)
+        _warn_of_left_out(found.inputs)
         shown = [
             event
             for event in found.events
@@ -164,11 +163,10 @@ def _open_knowledge(
     return known.open_index(None if index is None else Path(index)) or nullcontext()
 
 
-def _warn_of_malformed(inputs: Iterable[InputSummary]) -> None:
+def _warn_of_left_out(inputs: Iterable[InputSummary]) -> None:
     for summary in inputs:
-        if summary.malformed:
-            skipped = counted(summary.malformed, "malformed row")
-            warnings.warn(f"{summary.name}: skipped {skipped}; first, {summary.first_problem}", SkippedRowsWarning, 3)
+        for warning in summary.warnings():
+            warnings.warn(warning, SkippedRowsWarning, 3)
 
 
 def _load_latest(

@@ -1,7 +1,6 @@
 """The work on one dump, or a share of one, which needs nothing but its own description."""
 
 import os
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -18,7 +17,7 @@ from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.problems import InputProblems
 from wikiquake.sources.tables.extracted import wanted_edits
 from wikiquake.sources.tables.folder_manifest import Settings
-from wikiquake.sources.tables.mediawiki_history import edits_in_history, is_history, left_out_remark
+from wikiquake.sources.tables.mediawiki_history import history_batches, is_history
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +78,11 @@ def is_xml(file: InputFile) -> bool:
 
 def _read_history(file: InputFile, settings: Settings, write: Callable[[History], None], result: Result) -> None:
     options, problems, pages, rows = settings.read_options(), InputProblems(), PageSet(), 0
-    left_out: Counter[str] = Counter()
-    for batch in edits_in_history(file, problems, left_out):
+    for batch in history_batches(file, options, problems):
         edits = wanted_edits(batch.lazy(), options).collect()
         write(History(edits))
         pages.add(edits)
         rows, result.revisions = rows + batch.height, result.revisions + edits.height
     problems.refuse_if_many(rows)
     result.pages, result.held_back = len(pages), pages.packed()
-    malformed = f"{file.name}: malformed rows were skipped: {problems.count:,}. The first is {problems.first}."
-    remarks = malformed if problems.count else None, left_out_remark(file, left_out)
-    result.warning = " ".join(filter(None, remarks)) or None
+    result.warning = " ".join(problems.summary(file.name, "mediawiki_history", None, rows).warnings()) or None

@@ -99,9 +99,9 @@ class _Run:
         own_wiki = settings.api_url and not settings.stream_url
         self._replay, self._source = None, "a wiki's API" if own_wiki else "an event stream"
         if settings.replay is not None:
-            self._replay, self._source, malformed = open_replay(settings)
-            if malformed:
-                problems.say(f"warning: {self._replay.name}: skipped {counted(malformed, 'malformed row')}")
+            self._replay, self._source, warnings = open_replay(settings)
+            for warning in warnings:
+                problems.say(f"warning: {warning}")
         self._wikis = Wikis(settings, resources)
         self._sinks: Sequence[Sink] = open_sinks(settings, resources)
 

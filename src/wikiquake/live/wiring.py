@@ -42,18 +42,17 @@ def open_sinks(settings: WatchSettings, resources: ExitStack) -> list[Sink]:
     return [resources.enter_context(closing(sink)) for sink in sinks]
 
 
-def open_replay(settings: WatchSettings) -> tuple[Replay, str, int]:
-    """The feed, a name that another file would not have, and the count of malformed rows."""
+def open_replay(settings: WatchSettings) -> tuple[Replay, str, list[str]]:
+    """The feed, a name that another file would not have, and the warnings of what was left out."""
     assert settings.replay is not None
     wikis = settings.wikis
     loaded = load_edits(settings.replay, ReadOptions(wiki=next(iter(wikis), None)))
     edits = Scope(wikis).of(loaded)[0].edits
     digest = hashlib.blake2b(edits["timestamp"].dt.epoch("us").to_numpy().tobytes(), digest_size=4).hexdigest()
-    malformed = sum(summary.malformed for summary in loaded.inputs)
     return (
         Replay(loaded.inputs[0].name, edits, settings.speed, int(settings.head_start.total_seconds())),
         f"a replay of {edits.height:,} edits ({digest})",
-        malformed,
+        [warning for summary in loaded.inputs for warning in summary.warnings()],
     )
 
 

@@ -9,6 +9,7 @@ import msgspec
 import polars as pl
 from msgspec.structs import replace
 
+from wikiquake._support.phrases import counted
 from wikiquake.model.edits import TIME
 from wikiquake.model.events import Event
 
@@ -27,6 +28,15 @@ class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
     edits: int
     malformed: int = 0
     first_problem: str | None = None
+    left_out: dict[str, int] = {}
+    """Counts of whatever else was not read, by a phrase that starts with a noun: "revision of deleted pages"."""
+
+    def warnings(self) -> list[str]:
+        """A sentence on the malformed rows and one on the rest that was left out, where there is any."""
+        skipped = f"{self.name}: skipped {counted(self.malformed, 'malformed row')}; first, {self.first_problem}"
+        phrases = [(count, *what.split(" ", 1)) for what, count in sorted(self.left_out.items())]
+        amounts = " and ".join(f"{counted(count, noun)} {reason}" for count, noun, reason in phrases)
+        return [skipped] * bool(self.malformed) + [f"{self.name}: left out {amounts}."] * bool(amounts)
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

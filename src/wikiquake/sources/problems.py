@@ -1,10 +1,12 @@
-"""What is wrong with an input: its malformed rows, and its name on any error."""
+"""What is wrong with an input: its malformed rows, what else is left out, and its name on any error."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wikiquake.errors import InputError
+from wikiquake.model.detection import InputSummary
 
 MAX_MALFORMED_SHARE = 0.01
 
@@ -14,6 +16,8 @@ class InputProblems:
     unit: str = "line"
     count: int = 0
     _first: tuple[int, str] | None = None
+    left_out: Counter[str] = field(default_factory=Counter)
+    """As in `InputSummary`. Unlike malformed rows, these never refuse an input."""
 
     def add(self, position: int, cause: str, count: int = 1) -> None:
         """Note `count` malformed rows, the first of them at `position`."""
@@ -28,6 +32,17 @@ class InputProblems:
     @property
     def first(self) -> str | None:
         return f"{self.unit} {self._first[0]}: {self._first[1]}" if self._first else None
+
+    def summary(self, name: str, file_format: str, size: int | None, edits: int) -> InputSummary:
+        return InputSummary(
+            name=name,
+            format=file_format,
+            bytes=size,
+            edits=edits,
+            malformed=self.count,
+            first_problem=self.first,
+            left_out=dict(+self.left_out),
+        )
 
     def refuse_if_many(self, good_rows: int) -> None:
         total = good_rows + self.count

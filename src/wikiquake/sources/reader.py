@@ -158,9 +158,7 @@ class Reader:
                 yield edits
                 rows += edits.height
             problems.refuse_if_many(rows)
-        self._summaries[number] = InputSummary(
-            name=name, format=kind, bytes=size, edits=rows, malformed=problems.count, first_problem=problems.first
-        )
+        self._summaries[number] = problems.summary(name, kind, size, rows)
 
     def _note_folder(self, number: int, edits: int) -> None:
         folder = self.folders[number]

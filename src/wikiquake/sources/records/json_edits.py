@@ -11,14 +11,14 @@ import polars as pl
 from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import InputProblems
-from wikiquake.sources.records.api_replies import ApiReply, api_edit, reply_changes
+from wikiquake.sources.records.api_replies import ApiReply, api_edit, is_of_unknown_type, reply_changes
 from wikiquake.sources.records.json_rows import FlatLines, Record, records_to_frame
 from wikiquake.sources.records.json_values import Shortcuts, first_values, json_values
 from wikiquake.sources.records.page_change import PageChange, page_change_edit
 from wikiquake.sources.records.recentchange import RecentChange, recentchange_edit
 from wikiquake.sources.records.rows import EditRow, rows_to_frame
 from wikiquake.sources.tables.columns import recognise
-from wikiquake.sources.tables.conversion import must_be_read_whole, to_edit_table
+from wikiquake.sources.tables.conversion import UNKNOWN_TYPE, must_be_read_whole, to_edit_table
 
 _BATCH_ROWS = 50_000
 _MOST_FLAT_KEYS = 64
@@ -72,12 +72,9 @@ def _rows(value: Any, position: int, problems: InputProblems) -> Iterator[EditRo
             raise msgspec.ValidationError("expected an object with an edit's fields")
         elif isinstance(value.get("query"), dict) or "batchcomplete" in value:
             for change in reply_changes(msgspec.convert(value, ApiReply)):
-                try:
-                    yield from filter(None, [api_edit(change)])
-                except msgspec.ValidationError as error:
-                    problems.add(position, str(error))
+                yield from _api_rows(change, position, problems)
         elif "rcid" in value:
-            yield from filter(None, [api_edit(value)])
+            yield from _api_rows(value, position, problems)
         elif isinstance(value.get("error"), dict):
             raise msgspec.ValidationError(f"the API answered with the error {value['error'].get('code')!r}")
         elif not _names_a_page(tuple(value)) and (items := _wrapped_items(value)):
@@ -85,6 +82,14 @@ def _rows(value: Any, position: int, problems: InputProblems) -> Iterator[EditRo
                 yield from _rows(item, position, problems)
         else:
             yield value
+    except msgspec.ValidationError as error:
+        problems.add(position, str(error))
+
+
+def _api_rows(change: Record, position: int, problems: InputProblems) -> Iterator[EditRow]:
+    problems.left_out[UNKNOWN_TYPE] += is_of_unknown_type(change)
+    try:
+        yield from filter(None, [api_edit(change)])
     except msgspec.ValidationError as error:
         problems.add(position, str(error))
 

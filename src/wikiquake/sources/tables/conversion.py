@@ -16,6 +16,7 @@ from wikiquake.titles import TitleRules, normalise_titles
 
 NOT_EDITS = ("log", "categorize", "external")
 """The types of recent change that are no edit."""
+UNKNOWN_TYPE = "row of an unknown change type"
 _EXPECTED = {
     "timestamp": "a time in a known spelling (give yours with --time-format)",
     "title": "a legal page title",

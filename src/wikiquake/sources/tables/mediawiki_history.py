@@ -1,14 +1,11 @@
 """Wikimedia's `mediawiki_history` dumps: headerless TSV whose layout is told by its number of columns."""
 
-import warnings
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
 
-from wikiquake._support.phrases import counted
-from wikiquake.errors import InputError, SkippedRowsWarning
+from wikiquake.errors import InputError
 from wikiquake.sources.files.input_file import InputFile, count_byte
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import InputProblems, truncated
@@ -63,31 +60,17 @@ def check_layout(width: int) -> None:
 
 
 def history_batches(file: InputFile, options: ReadOptions, problems: InputProblems) -> Iterator[pl.DataFrame]:
-    left_out: Counter[str] = Counter()
-    yield from edits_in_history(file, problems, left_out)
-    if remark := left_out_remark(file, left_out):
-        warnings.warn(remark, SkippedRowsWarning, stacklevel=1)
-
-
-def edits_in_history(file: InputFile, problems: InputProblems, left_out: Counter[str]) -> Iterator[pl.DataFrame]:
-    """The revisions that are no edits of the wiki's pages are counted in `left_out`, by reason."""
+    """The revisions that are no edits of the wiki's pages are counted as left out."""
     width = len(_first_cells(file))
     check_layout(width)
-    return (_read_block(block, line, width, problems, left_out) for line, block in file.line_blocks())
-
-
-def left_out_remark(file: InputFile, left_out: Counter[str]) -> str | None:
-    amounts = [f"{counted(count, 'revision')} {reason}" for reason, count in sorted(left_out.items())]
-    return f"{file.name}: left out {' and '.join(amounts)}." if amounts else None
+    return (_read_block(block, line, width, problems) for line, block in file.line_blocks())
 
 
 def _first_cells(file: InputFile) -> list[str]:
     return file.head_text.lstrip("\r\n").partition("\n")[0].split("\t")
 
 
-def _read_block(
-    block: bytes, first_line: int, width: int, problems: InputProblems, left_out: Counter[str]
-) -> pl.DataFrame:
+def _read_block(block: bytes, first_line: int, width: int, problems: InputProblems) -> pl.DataFrame:
     if count_byte(block, b"\t") != count_byte(block, b"\n") * (width - 1):
         block = _blank_broken_lines(block, first_line, width, problems)
     positions = _LAYOUTS[width].positions()
@@ -120,13 +103,13 @@ def _read_block(
             new=pl.col("parent_id").is_in(["0", "0.0"]),
             tags=pl.col("tags").fill_null(""),
             left_out=pl.when(is_imported)
-            .then(pl.lit("imported from other wikis"))
+            .then(pl.lit("revision imported from other wikis"))
             .when(pl.col("deleted") == "true")
-            .then(pl.lit("of deleted pages")),
+            .then(pl.lit("revision of deleted pages")),
         )
         .collect()
     )
-    left_out.update(dict(revisions["left_out"].drop_nulls().value_counts().iter_rows()))
+    problems.left_out.update(dict(revisions["left_out"].drop_nulls().value_counts().iter_rows()))
     revisions = revisions.filter(pl.col("left_out").is_null()).drop("left_out", "deleted")
     return to_edit_table(revisions, ReadOptions(), problems, revisions["line"].item, prefixed=False)
 
