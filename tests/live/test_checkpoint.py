@@ -28,7 +28,7 @@ def edits():
 @pytest.mark.parametrize("method", [Fused(), Spike(), Coedit(), Coedit(update_minutes=180)], ids=range(4))
 def test_a_tracker_goes_on_from_its_checkpoint_as_if_it_had_never_stopped(method, edits):
     steady, restarted = causal.State(method.tracker()), causal.State(method.tracker())
-    codec, events = Codec(type(steady.tracker), [type(method)]), []
+    codec, events = Codec(type(steady.tracker)), []
     for chunk in edits.iter_slices(450):
         steady, expected = causal.step(steady, chunk)
         restarted, changes = causal.step(replace(restarted, tracker=codec.load(codec.dump(restarted.tracker))), chunk)

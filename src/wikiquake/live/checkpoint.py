@@ -56,9 +56,7 @@ class _Table:
 
 
 class Codec:
-    def __init__(self, root: Any, named: Iterable[type] = ()) -> None:
-        """`named` are the classes that annotations name without importing them."""
-        self._named = {cls.__name__: cls for cls in named}
+    def __init__(self, root: Any) -> None:
         self._tables: dict[type, _Table] = {}
         self._layout: list[str] = [repr(root)]
         self._root = self._form(root)
@@ -120,7 +118,7 @@ class Codec:
         return _Form(int, table.number, table.objects.__getitem__)
 
     def _hints(self, cls: type) -> dict[str, Any]:
-        hints = get_type_hints(cls, localns=self._named)
+        hints = get_type_hints(cls)
         hints = {name: hint for name, hint in hints.items() if get_origin(hint) is not ClassVar and name[:2] != "__"}
         self._layout.append(f"{cls.__name__} {hints}")
         return hints

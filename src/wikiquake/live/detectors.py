@@ -81,7 +81,7 @@ class Detectors:
         self._tombstones = Tombstones(store)
         self._begin()
         trackers = GenericAlias(tuple, tuple(map(type, self._several.trackers)))
-        self._codec = Codec(GenericAlias(tuple, (trackers, int | None)), map(type, methods))
+        self._codec = Codec(GenericAlias(tuple, (trackers, int | None)))
         # Hashes change with Polars, and what a field means with any release.
         self._made_by = f"wikiquake {__version__}/{self._codec.version}, Polars {pl.__version__}, {list(methods)!r}"
         # For a story that a rebuild found again under another id, the id, `detected_at` and `start` that it had.

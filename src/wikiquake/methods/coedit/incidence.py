@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wikiquake._support.arrays import Ints, Keys
 from wikiquake.methods.coedit.graph import CoeditGraph
+from wikiquake.methods.coedit.settings import CoeditSettings
 from wikiquake.methods.coedit.slot import numbered, weighted_graph
-
-if TYPE_CHECKING:
-    from wikiquake.methods.coedit.method import Coedit
 
 Tallies = dict[int, dict[int, int]]
 
@@ -20,7 +17,7 @@ Tallies = dict[int, dict[int, int]]
 class Incidence:
     """Pages and editors are their keys. Dictionaries keep the order of arrival, so that no hash breaks a tie."""
 
-    coedit: "Coedit"
+    coedit: CoeditSettings
     # Each editor's edits by page.
     pages_of: Tallies = field(default_factory=dict)
     # Each page's edits by editor, but only those that count.

@@ -1,7 +1,7 @@
-"""The method's parameters, and the tracker that runs it at the end of each slot."""
+"""The method, and the tracker that runs it at the end of each slot."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import islice
 
 import polars as pl
@@ -10,65 +10,22 @@ from wikiquake.methods.causal import Tracker
 from wikiquake.methods.coedit.densest import densest_subgraph
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.report import report
+from wikiquake.methods.coedit.settings import CoeditSettings
 from wikiquake.methods.coedit.sliding import SlidingTracker
 from wikiquake.methods.coedit.slot import Recent, Slot, SlotObserver, between, slot_edits
-from wikiquake.methods.parameters import fill_defaults, require_at_least
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.events import Event, Status
 
 
-@dataclass(frozen=True, kw_only=True)
-class Coedit:
-    """The parameters of `coedit`. None takes the corrected or the published default; see docs/freire.md."""
-
-    as_published: bool = False
-    slot_hours: float = 24
-    # 0 reports once, at each slot's end.
-    update_minutes: float = 0
-    events_per_slot: int | None = None
-    peeling_passes: int = 1
-    min_page_editors: int | None = None
-    # 0 is no limit.
-    max_editor_pages: int | None = None
-    weight_by_focus: bool | None = None
-    split_components: bool | None = None
-    ignore_reverts: bool | None = None
-    ignore_bots: bool | None = None
-    merge_ipv6: bool | None = None
-
-    def __post_init__(self) -> None:
-        fill_defaults(
-            self,
-            self.as_published,
-            # The paper found 168 events in 17 days.
-            events_per_slot=(10, 20),
-            min_page_editors=(1, 3),
-            # An editor of more pages is sweeping or patrolling, and would tie unrelated stories together.
-            max_editor_pages=(0, 30),
-            weight_by_focus=(False, True),
-            split_components=(False, True),
-            ignore_reverts=(False, True),
-            ignore_bots=(False, True),
-            merge_ipv6=(False, True),
-        )
-        require_at_least(self, whole=True, events_per_slot=1, peeling_passes=1, min_page_editors=1, max_editor_pages=0)
-        require_at_least(self, whole=False, slot_hours=0.01, update_minutes=0)
-
+class Coedit(CoeditSettings):
     def tracker(self) -> Tracker:
-        return SlidingTracker(self) if self.update_minutes else CoeditTracker(self)
-
-    @property
-    def slot_seconds(self) -> int:
-        return round(self.slot_hours * 3600)
-
-    @property
-    def update_seconds(self) -> int:
-        return max(1, round(self.update_minutes * 60))
+        settings = CoeditSettings(**asdict(self))
+        return SlidingTracker(settings) if self.update_minutes else CoeditTracker(settings)
 
 
 @dataclass
 class CoeditTracker(SlotObserver):
-    coedit: Coedit
+    coedit: CoeditSettings
     # The end of the earliest slot that is not yet reported.
     slot_end: int | None = None
 

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wikiquake._support.arrays import Ints
 from wikiquake.methods.coedit.densest import core, densest_subgraph, reaches
 from wikiquake.methods.coedit.graph import CoeditGraph
-
-if TYPE_CHECKING:
-    from wikiquake.methods.coedit.method import Coedit
+from wikiquake.methods.coedit.settings import CoeditSettings
 
 # Edge weight a page: two pages and an editor of just three. While few edits are in, even noise is among the
 # densest; on real edits this gives about as many events as reporting at the slot's end does.
@@ -27,7 +24,7 @@ Parts = list[tuple[float, list[int]]]
 
 @dataclass
 class Search:
-    coedit: "Coedit"
+    coedit: CoeditSettings
     # The components that the last search met.
     peeled: dict[Shape, Parts] = field(default_factory=dict)
 

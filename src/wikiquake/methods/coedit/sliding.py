@@ -2,28 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from wikiquake.methods.coedit.incidence import Incidence
 from wikiquake.methods.coedit.search import Search
+from wikiquake.methods.coedit.settings import CoeditSettings
 from wikiquake.methods.coedit.slot import Recent, Slot, SlotObserver, between, counts_at, is_read, slot_edits
-from wikiquake.methods.coedit.stories import Stories
+from wikiquake.methods.coedit.stories import DenseGroups
 from wikiquake.methods.freire import editor_key
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.events import Event
-
-if TYPE_CHECKING:
-    from wikiquake.methods.coedit.method import Coedit
 
 
 @dataclass
 class Wiki:
     incidence: Incidence
     search: Search
-    stories: Stories = field(default_factory=Stories)
+    stories: DenseGroups = field(default_factory=DenseGroups)
 
     def dense_pages(self) -> list[list[int]]:
         """The page keys of each dense subgraph."""
@@ -34,7 +31,7 @@ class Wiki:
 
 @dataclass
 class SlidingTracker(SlotObserver):
-    coedit: "Coedit"
+    coedit: CoeditSettings
     wikis: dict[str, Wiki] = field(default_factory=dict)
     # The end of the slot that `wikis` hold. Later edits wait in `recent` for the next tick.
     tick: int | None = None

@@ -1,18 +1,15 @@
 """One wiki's edits in one time slot, tallied by page and editor."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from wikiquake._support.arrays import Ints, Keys, group_order, group_starts, mix
 from wikiquake.methods.coedit.graph import CoeditGraph
+from wikiquake.methods.coedit.settings import CoeditSettings
 from wikiquake.methods.freire import editor_key, is_article_edit
 from wikiquake.signals.editors import EditorKind
-
-if TYPE_CHECKING:
-    from wikiquake.methods.coedit.method import Coedit
 
 _COLUMNS = ("page", "at", "timestamp", "wiki", "title", "page_id", "item")
 
@@ -23,7 +20,7 @@ Recent = tuple[pl.DataFrame, int]
 class SlotObserver:
     """The first half of both trackers, which only leaves out the columns that no slot reads."""
 
-    coedit: "Coedit"
+    coedit: CoeditSettings
 
     @property
     def lookback(self) -> int:
@@ -45,17 +42,17 @@ def between(recent: pl.DataFrame, start: int, end: int) -> pl.DataFrame:
     return recent[first:stop]
 
 
-def is_read(coedit: "Coedit") -> pl.Expr:
+def is_read(coedit: CoeditSettings) -> pl.Expr:
     # Nothing says that two hidden editors are one.
     return is_article_edit(coedit.ignore_bots) & (pl.col("kind") != EditorKind.HIDDEN)
 
 
-def counts_at(coedit: "Coedit", end: int) -> pl.Expr:
+def counts_at(coedit: CoeditSettings, end: int) -> pl.Expr:
     """Whether an edit joins pages in the slot with this end, or only dilutes its editor's focus."""
     return (~pl.col("revert") & (pl.col("reverted_at") >= end)) | (not coedit.ignore_reverts)
 
 
-def slot_edits(coedit: "Coedit", rows: pl.DataFrame, end: int) -> pl.DataFrame:
+def slot_edits(coedit: CoeditSettings, rows: pl.DataFrame, end: int) -> pl.DataFrame:
     """The marked rows as `Slot` takes them."""
     read = rows.lazy().filter(is_read(coedit))
     return read.select(*_COLUMNS, editor_key(coedit.merge_ipv6), counts=counts_at(coedit, end)).collect(
@@ -93,12 +90,12 @@ class Slot:
         self.page_end = _per_page(np.maximum, page[counted], made_at)
         self.page_last_row = _per_page(np.maximum, page, np.arange(len(page)))
 
-    def graph(self, coedit: "Coedit") -> CoeditGraph:
+    def graph(self, coedit: CoeditSettings) -> CoeditGraph:
         busy = self.page_editors[self.entry_page] >= (coedit.min_page_editors or 0)
         return weighted_graph(coedit, self.entry_page[busy], self.entry_editor[busy], self.editor_pages)
 
 
-def weighted_graph(coedit: "Coedit", entry_page: Ints, entry_editor: Ints, editor_pages: Ints) -> CoeditGraph:
+def weighted_graph(coedit: CoeditSettings, entry_page: Ints, entry_editor: Ints, editor_pages: Ints) -> CoeditGraph:
     """By focus, an editor adds at most 1 to a page's degree, however many pages they edited."""
     weights = 1 / np.maximum(editor_pages - 1, 1) if coedit.weight_by_focus else np.ones(len(editor_pages))
     joins = editor_pages[entry_editor] <= (coedit.max_editor_pages or np.inf)

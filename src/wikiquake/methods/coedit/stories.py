@@ -10,15 +10,17 @@ from wikiquake.methods.coedit.densest import reaches
 from wikiquake.methods.coedit.graph import CoeditGraph
 from wikiquake.methods.coedit.report import lead_first, report
 from wikiquake.methods.coedit.slot import Slot
+from wikiquake.methods.life_cycle import LifeCycle
 from wikiquake.methods.suppression import SuppressedPage
-from wikiquake.model.events import Event, Status, moment
+from wikiquake.model.events import Event, moment
 
 # A page is close to the lead page if the edge between them has this share of the lead's heaviest.
 _CLOSE_SHARE = 0.5
 
 
 @dataclass(eq=False)
-class Story:
+class DenseGroup:
+    life: LifeCycle
     event: Event
     # The subgraph that the event shows: its tick, density and page keys, lead page first.
     shown_at: int
@@ -33,9 +35,9 @@ class Story:
 
 
 @dataclass
-class Stories:
+class DenseGroups:
     # Earliest first.
-    active: list[Story] = field(default_factory=list)
+    active: list[DenseGroup] = field(default_factory=list)
 
     def revert(self, page: int, known_at: int) -> None:
         """Note that an edit which counted was undone."""
@@ -45,7 +47,7 @@ class Stories:
 
     def follow(self, slot: Slot, subgraphs: list[CoeditGraph], tick: int) -> Iterator[Event]:
         """Give each subgraph, densest first, to the story that it continues or to a new one."""
-        continued: list[Story] = []
+        continued: list[DenseGroup] = []
         for subgraph in subgraphs:
             pages = _heart(slot, subgraph)
             sharing = [story for story in self.active if not pages.isdisjoint(story.had)]
@@ -69,7 +71,8 @@ class Stories:
             for other in heirs[1:]:
                 story.had |= other.had
                 story.event = replace(story.event, start=min(story.event.start, other.event.start))
-                yield self._close(other, "merged", story.event.id)
+                other.life.merge_into(story.life)
+                yield self._close(other)
             story.had |= dict.fromkeys(pages, story.last_known_at)
             continued.append(story)
             if story.event != before:
@@ -80,9 +83,10 @@ class Stories:
         for story in self.active.copy():
             story.had = {page: at for page, at in story.had.items() if at >= slot_start}
             if not story.standing:
-                yield self._close(story, "retracted")
+                story.life.retract()
+                yield self._close(story)
             elif story.last_known_at < slot_start:
-                yield self._close(story, "ended")
+                yield self._close(story)
 
     def forget(self, suppressed: SuppressedPage) -> None:
         for story in self.active:
@@ -91,17 +95,18 @@ class Stories:
             story.event = suppressed.out_of(story.event)
         self.active = [story for story in self.active if story.pages]
 
-    def _show(self, story: Story, fresh: Story) -> Story:
+    def _show(self, story: DenseGroup, fresh: DenseGroup) -> DenseGroup:
         old, new = story.event, fresh.event
         start, end = min(old.start, new.start), max(old.end, new.end)
-        fresh.event = replace(new, id=old.id, detected_at=old.detected_at, start=start, end=end)
-        fresh.had = story.had
+        fresh.event = story.life.stamp(replace(new, start=start, end=end))
+        fresh.life, fresh.had = story.life, story.had
         self.active[self.active.index(story)] = fresh
         return fresh
 
-    def _close(self, story: Story, status: Status, merged_into: str | None = None) -> Event:
+    def _close(self, story: DenseGroup) -> Event:
         self.active.remove(story)
-        return replace(story.event, status=status, merged_into=merged_into)
+        story.life.end()
+        return story.life.stamp(story.event)
 
 
 def _heart(slot: Slot, subgraph: CoeditGraph) -> set[int]:
@@ -115,7 +120,8 @@ def _heart(slot: Slot, subgraph: CoeditGraph) -> set[int]:
     return set(slot.page_keys[subgraph.pages[close]].tolist())
 
 
-def _story(slot: Slot, subgraph: CoeditGraph, tick: int) -> Story:
+def _story(slot: Slot, subgraph: CoeditGraph, tick: int) -> DenseGroup:
     pages = slot.page_keys[subgraph.pages[lead_first(slot, subgraph)]].tolist()
     edits = int(slot.page_edits[subgraph.pages].sum())
-    return Story(report(slot, subgraph, tick, "active"), tick, subgraph.density, pages, edits)
+    event = report(slot, subgraph, tick, "active")
+    return DenseGroup(LifeCycle(event.id, tick), event, tick, subgraph.density, pages, edits)

@@ -10,6 +10,7 @@ from wikiquake.methods.fused.grouping.ties import Ties
 from wikiquake.methods.fused.scoring.baseline import DAY, Baselines
 from wikiquake.methods.fused.scoring.context import CROWD, HOUR, WINDOW
 from wikiquake.methods.fused.scoring.scorer import MAX_STORY_AGE, ScoredEdit
+from wikiquake.methods.life_cycle import LifeCycle
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.events import Development, Event, event_id, moment
 from wikiquake.model.wikis import diff_url
@@ -72,13 +73,13 @@ class Stories:
         if tied or (confident and story is None):
             story = self._place(page, confident)
         if story is not None:
-            self._changed[story.id] = story
+            self._changed[story.life.id] = story
             if confident:
                 story.confident_at = edit.at
                 self._note_burst(story, edit)
             if story.level == "notable" and (confident or tied):
                 self._consider_breaking(story, edit)
-            if edit.revert or story.status == "retracted":
+            if edit.revert or story.life.status == "retracted":
                 self._consider_retraction(story, edit)
             if story.stage != stage:
                 self._turns.append(describe(story, self._input_start))
@@ -93,7 +94,7 @@ class Stories:
             self._day = now // DAY
             self._baselines.begin_day(now // DAY, self._input_start // DAY)
         for story in [
-            s for s in self._running.values() if min(s.confident_at + WINDOW, s.detected_at + MAX_STORY_AGE) < hour
+            s for s in self._running.values() if min(s.confident_at + WINDOW, s.life.detected_at + MAX_STORY_AGE) < hour
         ]:
             self._end(story)
         for page in [
@@ -150,7 +151,7 @@ class Stories:
             story.pages.remove(page)
             story.joins = [join for join in story.joins if page not in join[:2]]
             if not story.pages:
-                del self._running[story.id]
+                del self._running[story.life.id]
 
     def _follow(self, window: Sequence[ScoredEdit]) -> FollowedPage:
         edit = window[-1]
@@ -190,8 +191,8 @@ class Stories:
 
     def _found(self, page: FollowedPage) -> None:
         edit = page.latest
-        story = Story(event_id(METHOD, edit.wiki, edit.title, edit.at), edit.at, [page], edit.at, edit.at)
-        self._story_of[page] = self._running[story.id] = story
+        story = Story(LifeCycle(event_id(METHOD, edit.wiki, edit.title, edit.at), edit.at), [page], edit.at, edit.at)
+        self._story_of[page] = self._running[story.life.id] = story
 
     def _join(self, page: FollowedPage, member: FollowedPage, tie: Tie) -> None:
         story = self._story_of[member]
@@ -206,8 +207,8 @@ class Stories:
         pair = self._story_of[page], self._story_of[other]
         if tie.kind != "language" and not self._tied_enough(*sorted(pair, key=lambda story: len(story.pages))):
             return
-        kept, merged = sorted(pair, key=lambda story: (story.detected_at, story.pages[0].number))
-        merged.status, merged.merged_into = "merged", kept.id
+        kept, merged = sorted(pair, key=lambda story: (story.life.detected_at, story.pages[0].number))
+        merged.life.merge_into(kept.life)
         kept.pages += merged.pages
         kept.joins += [*merged.joins, (page, other, tie)]
         kept.developments = sorted(kept.developments + merged.developments, key=lambda development: development.at)
@@ -253,15 +254,14 @@ class Stories:
         """Retract a story when reverts leave nothing of it, and bring it back if its edits return."""
         standing = sum(page.latest.unreverted_editors for page in story.pages)
         # Later, editors leave the window by age too, which is no retraction.
-        if story.status == "active" and edit.at - min(page.start for page in story.pages) < WINDOW:
+        if story.life.status == "active" and edit.at - min(page.start for page in story.pages) < WINDOW:
             if standing * CROWD <= sum(page.peak_editors for page in story.pages):
-                story.status = "retracted"
-        elif story.status == "retracted" and story.confident_at == edit.at:
-            story.status = "active"
+                story.life.retract()
+        elif story.life.status == "retracted" and story.confident_at == edit.at:
+            story.life.reinstate()
 
     def _end(self, story: Story) -> None:
-        if story.status == "active":
-            story.status = "ended"
+        story.life.end()
         self._close(story)
         for page in story.pages:
             del self._story_of[page]
@@ -269,8 +269,8 @@ class Stories:
 
     def _close(self, story: Story) -> None:
         """Describe a story now, because after a merge its pages go on changing."""
-        del self._running[story.id]
-        self._changed.pop(story.id, None)
+        del self._running[story.life.id]
+        self._changed.pop(story.life.id, None)
         self._turns.append(describe(story, self._input_start))
 
     def _drop(self, page: FollowedPage) -> None:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from wikiquake._support.phrases import counted, duration
 from wikiquake.methods.fused.grouping.pages import FollowedPage, Tie
+from wikiquake.methods.life_cycle import LifeCycle
 from wikiquake.model.events import Development, Edge, Event, Flag, Level, Page, Status, moment
 from wikiquake.model.wikis import page_url
 from wikiquake.signals.categories import category_of_pages
@@ -25,8 +26,7 @@ _MAX_SECTION_LETTERS = 60
 
 @dataclass(slots=True, eq=False)
 class Story:
-    id: str
-    detected_at: int
+    life: LifeCycle
     pages: list[FollowedPage]
     confident_at: int
     developed_at: int
@@ -34,12 +34,10 @@ class Story:
     joins: list[tuple[FollowedPage, FollowedPage, Tie]] = field(default_factory=list)
     developments: list[Development] = field(default_factory=list)
     level: Level = "notable"
-    status: Status = "active"
-    merged_into: str | None = None
 
     @property
     def stage(self) -> tuple[str, Level, Status, int]:
-        return self.id, self.level, self.status, len(self.developments)
+        return self.life.id, self.level, self.life.status, len(self.developments)
 
 
 def describe(story: Story, input_start: int) -> Event:
@@ -53,19 +51,19 @@ def describe(story: Story, input_start: int) -> Event:
     if start < input_start + _ALREADY_RUNNING_SECONDS:
         flags.append("already_running")
     return Event(
-        id=story.id,
+        id=story.life.id,
         method=METHOD,
         title=lead.latest.title,
         score=round(sum(page.size for page in pages), 3),
         confidence=round(min(max(page.confidence for page in pages), _MAX_CONFIDENCE), 3),
         level=story.level,
-        status=story.status,
-        merged_into=story.merged_into,
+        status=story.life.status,
+        merged_into=story.life.merged_into,
         category=category_of_pages(page.votes for page in pages),
         flags=tuple(flags),
         start=moment(start),
         end=moment(end),
-        detected_at=moment(story.detected_at),
+        detected_at=moment(story.life.detected_at),
         pages=tuple(map(_page, pages)),
         developments=tuple(story.developments),
         edges=tuple(Edge(position[a], position[b], tie.kind, round(tie.probability, 2)) for a, b, tie in story.joins),
