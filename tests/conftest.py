@@ -11,6 +11,7 @@ settings.register_profile("long", deadline=None, max_examples=20_000, database=N
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+CAPTURES = "captures/*.csv.gz"
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +19,15 @@ def real_data():
     """The folder of real captures and dumps, which is not part of the project."""
     if not SHARED_DATA.is_dir():
         pytest.skip("the real data is absent")
+    # A missing file fails the test that opens it, but a loop over no captures would pass.
+    assert any(SHARED_DATA.glob(CAPTURES)), f"{SHARED_DATA} has no {CAPTURES}"
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def real_captures(real_data):
+    """Their paths, oldest first. Each has its labels beside it."""
+    return sorted(real_data.glob(CAPTURES))
 
 
 @pytest.fixture(scope="session")

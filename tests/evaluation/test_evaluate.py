@@ -87,9 +87,9 @@ def test_mistakes_exit_with_the_fix(labels, tmp_path):
     assert evaluate_labels(events, labels, wiki="dewiki").methods["a"].figures.precision == 1
 
 
-def test_figures_match_the_reference_scorer(real_data, tmp_path):
+def test_figures_match_the_reference_scorer(real_data, real_captures, tmp_path):
     chance, pairs = random.Random(2), []
-    for labels in sorted((real_data / "captures").glob("*.labels.tsv")):
+    for labels in (path.with_suffix("").with_suffix(".labels.tsv") for path in real_captures):
         titles = [line.split("\t")[0] for line in labels.read_text(encoding="utf-8").splitlines()]
         events = [
             {
