@@ -2,7 +2,7 @@
 
     python scripts/fit_fused.py CAPTURE... [--write] [--events DIR]
 
-Each CAPTURE has its labels beside it, as NAME.labels.tsv. docs/fused.md describes the procedure.
+Each CAPTURE has its labels beside it, as NAME.labels.tsv.
 """
 
 import argparse
@@ -38,6 +38,8 @@ PAIR_PENALTY = 0.001
 PENALTY_SCALE = {"crowding": 0.05}
 # Thinned copies of each capture teach the model how the sampling rate changes what a count means.
 THINNING = (1.0, 0.6, 0.6, 0.35, 0.35, 0.35)
+
+Run = tuple[list[Event], Labels]
 
 
 @dataclass
@@ -139,7 +141,19 @@ def fit_model(captures: list[Capture]) -> Model:
     return Model(pages, fit_pairs(captures, pages))
 
 
-def report(name: str, runs: list[tuple[list[Event], Labels]]) -> None:
+def leave_one_out(captures: list[Capture]) -> dict[str, list[Run]]:
+    """For each variant, each capture's events under a model fitted on the other captures, with its labels."""
+    models = [fit_model([other for other in captures if other is not held_out]) for held_out in captures]
+    return {
+        variant: [
+            (causal.run(fused.Fused().tracker(model), [prepare(capture.edits)]), capture.labels)
+            for capture, model in zip(captures, models, strict=True)
+        ]
+        for variant, prepare in (("as-captured", pl.DataFrame.clone), ("no-comments", without_comments))
+    }
+
+
+def report(name: str, runs: list[Run]) -> None:
     print(f"{name}: {score(runs)._asdict()}")
     verdicts = [verdict for events, labels in runs for verdict in judge(events, labels)]
     for low, high in itertools.pairwise((0, 0.8, 0.9, 0.97, 1)):
@@ -157,16 +171,12 @@ def main() -> None:
     captures = [load(path) for path in arguments.captures]
 
     if len(captures) > 1:
-        models = [fit_model([other for other in captures if other is not held_out]) for held_out in captures]
-        for variant, prepare in (("as-captured", pl.DataFrame.clone), ("no-comments", without_comments)):
-            runs = []
-            for capture, model in zip(captures, models, strict=True):
-                events = causal.run(fused.Fused().tracker(model), [prepare(capture.edits)])
-                runs.append((events, capture.labels))
-                if arguments.events:
+        for variant, runs in leave_one_out(captures).items():
+            report(f"held out, {variant}", runs)
+            if arguments.events:
+                for capture, (events, _) in zip(captures, runs, strict=True):
                     lines = msgspec.json.Encoder().encode_lines(events)
                     (arguments.events / f"{capture.name}.{variant}.jsonl").write_bytes(lines)
-            report(f"held out, {variant}", runs)
 
     weights = msgspec.json.format(msgspec.json.encode(fit_model(captures))) + b"\n"
     if arguments.write:

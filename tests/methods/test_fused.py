@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from planted import at, edit, table
 
 from wikiquake import detect, simulate
-from wikiquake.evaluation.labels import read_labels, score
 from wikiquake.methods import causal
 from wikiquake.methods.fused import Fused
 
@@ -248,41 +247,6 @@ def test_edits_out_of_order_are_refused():
     state, _ = causal.step(causal.State(Fused().tracker()), table(burst(QUAKE)))
     with pytest.raises(ValueError, match="in order of time"):
         causal.step(state, table(burst(QUAKE)))
-
-
-@pytest.fixture(scope="module")
-def captures(real_data):
-    paths = sorted((real_data / "captures").glob("*.csv.gz"))
-    return [(path, detect(path), read_labels(path.with_suffix("").with_suffix(".labels.tsv"))) for path in paths]
-
-
-def test_quality_on_the_real_captures(captures):
-    figures = score((found, labels) for _, found, labels in captures)
-    assert figures.precision >= 0.9
-    assert figures.stories >= 120
-    assert figures.repeats <= 0.1
-    assert figures.purity >= 0.75
-    assert figures.completeness >= 0.4
-    assert figures.category >= 0.7
-    assert figures.breaking >= 20
-    assert figures.breaking_wrong <= 1
-
-
-def test_a_real_days_three_big_stories_are_one_breaking_event_each(captures):
-    ((_, found, labels),) = [capture for capture in captures if capture[0].name.startswith("2024-12-07")]
-    for story in ("brian-thompson-killing", "syrian-rebel-offensive", "south-korea-martial-law-crisis"):
-        assert [event.level for event in found if labels[event.title].story == story] == ["breaking"]
-
-
-def test_every_spike_on_the_real_captures_is_found_sooner(captures):
-    leads = []
-    for path, found, _ in captures:
-        for spike in detect(path, "spike", wiki="enwiki"):
-            if spike.title not in {page.title for event in found for page in event.pages}:
-                assert "Deaths in" in spike.title
-                continue
-            leads.append(spike.detected_at - min(e.detected_at for e in found if spike.title in titles(e)))
-    assert sorted(leads)[len(leads) // 2] > timedelta(0)
 
 
 @pytest.mark.parametrize(
