@@ -9,7 +9,9 @@ from wikiquake.evaluation.simulation import write_simulation
 from wikiquake.methods import causal
 from wikiquake.methods.registry import choose_method
 from wikiquake.model.history import History
-from wikiquake.signals.links import with_links_resolved
+from wikiquake.model.page_facts import page_facts
+from wikiquake.signals.links import lasting_redirects
+from wikiquake.signals.page_facts import apply_to_edits
 from wikiquake.signals.story_details import stories_from_edits
 from wikiquake.sources import load_edits, slices, spool
 from wikiquake.sources.files import input_file as files
@@ -57,7 +59,8 @@ def test_links_are_resolved_as_in_one_pass(tmp_path):
     write_simulation(simulate(edits=10_000, days=20, stories=30, links=True, seed=5), tmp_path / "wiki.xml")
     extract(tmp_path / "wiki.xml", tmp_path / "tables", namespaces=None, jobs=1)
     loaded = load_edits(tmp_path / "tables")
-    expected = without_categories(one_pass(with_links_resolved(History(loaded.edits, redirects=loaded.redirects))))
+    redirects = lasting_redirects(History(loaded.edits, redirects=loaded.redirects)).rename({"target": "redirect"})
+    expected = without_categories(one_pass(apply_to_edits(loaded.edits, page_facts(redirects))))
     assert expected != without_categories(one_pass(loaded.edits))
     for source in ("wiki.xml", "tables"):
         assert without_categories(detect(tmp_path / source, include_merged=True)) == expected

@@ -200,7 +200,7 @@ def test_one_wikis_lookups_fail_or_hang_alone_and_stay_shown_until_they_work(pat
 
     def knows(wiki):
         lookups.collect()
-        return lookups.item(wiki, "Dam")
+        return lookups.facts_about([(wiki, "Dam")])["item"].to_list() == ["Q1"]
 
     with closing(Store(path, write=True)) as store:
         lookups, threads = Lookups(store), Supervisor(problems)

@@ -10,9 +10,9 @@ import pytest
 from planted import at
 
 from wikiquake.model.events import Development, Edge, Page
+from wikiquake.model.story_details import StoryDetails
 from wikiquake.outputs import write_events
 from wikiquake.outputs.html import render
-from wikiquake.signals.story_details import StoryDetails
 
 HOSTILE = '</title></script><img src=x onerror="alert(1)">\'{{ 7 * 7 }}'
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wikiquake.model.detection import InputSummary
 from wikiquake.model.events import Event
-from wikiquake.signals.story_details import StoryDetails
+from wikiquake.model.story_details import StoryDetails
 from wikiquake.sources.selection import Tally
 
 

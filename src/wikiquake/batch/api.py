@@ -16,15 +16,17 @@ from wikiquake._support.version import __version__
 from wikiquake.batch.at_once import find_at_once
 from wikiquake.batch.sliced import find_in_slices
 from wikiquake.errors import InputError, SkippedRowsWarning
-from wikiquake.knowledge.enrichment import categorised
+from wikiquake.knowledge.page_facts import category_facts
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method, choose_method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.detection import Detection, InputSummary, Manifest
 from wikiquake.model.edits import ARTICLE_NAMESPACE, DEFAULT_WIKI, no_edits
 from wikiquake.model.events import Event
+from wikiquake.model.page_facts import page_facts
 from wikiquake.model.period import Period, When, parse_duration, parse_period
 from wikiquake.model.wiki_names import check_wikimedia_has
+from wikiquake.signals.page_facts import apply_to_events
 from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
 from wikiquake.sources.merge import merge
 from wikiquake.sources.reader import Reader
@@ -139,10 +141,11 @@ def detect(
 def _with_categories(events: list[Event], knowledge: known.Knowledge | None) -> list[Event]:
     """The events are worth having even when their types cannot be had."""
     try:
-        return categorised(events, knowledge)
+        facts = category_facts(events, knowledge) if knowledge else page_facts()
     except OSError as error:
         warnings.warn(f"{error} The categories were chosen without the pages' types.", stacklevel=3)
-        return categorised(events, None)
+        facts = page_facts()
+    return apply_to_events(events, facts)
 
 
 def _reading_for(method: Method, period: Period, options: ReadOptions) -> ReadOptions:

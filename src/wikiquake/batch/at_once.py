@@ -3,20 +3,23 @@
 from dataclasses import replace
 from functools import partial
 
+import polars as pl
+
 from wikiquake._support.progress import Progress
 from wikiquake.batch import Found
+from wikiquake.batch.survey import Preparation, Survey
 from wikiquake.knowledge import Knowledge
-from wikiquake.knowledge.enrichment import known_redirects, with_items
+from wikiquake.knowledge.page_facts import link_facts
 from wikiquake.methods import causal
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.history import History
-from wikiquake.signals.links import with_links_resolved
+from wikiquake.model.page_facts import PAGE_KEY
+from wikiquake.signals.links import redirects_in
 from wikiquake.signals.story_details import stories_from_edits
 from wikiquake.sources import LoadedEdits
-from wikiquake.sources.selection import Scope
-from wikiquake.sources.slices import SLICE_ROWS
+from wikiquake.sources.selection import Scope, Tally
 
 
 def find_at_once(
@@ -30,16 +33,24 @@ def find_at_once(
 ) -> Found:
     """A `sparing` run asks the knowledge as little as it can."""
     loaded, tally = selection.of(loaded)
-    history = History(loaded.edits, loaded.page_days, loaded.redirects)
-    if knowledge and isinstance(method, Fused) and tally.has_several_wikis:
-        history = replace(history, edits=with_items(history.edits, knowledge, sparing=sparing))
-        tally = tally.with_columns_of(history.edits)
-    if knowledge and not sparing:
-        history = replace(history, redirects=known_redirects(history, knowledge))
     progress("Detecting", 0, None)
     if isinstance(method, Retrospective):
-        events = method.detect(history, knowledge)
+        events = method.detect(_history(loaded, knowledge), knowledge)
     else:
-        chunks = with_links_resolved(history).iter_slices(SLICE_ROWS)
-        events = causal.run(method.tracker(), (chunk.rechunk() for chunk in chunks))
-    return Found(events, loaded.inputs, tally, partial(stories_from_edits, edits=history.edits))
+        preparation = Preparation(
+            selection, loaded.redirects, knowledge if isinstance(method, Fused) else None, sparing
+        )
+        survey = preparation.survey([loaded.edits]) if preparation.needs_survey else Survey()
+        tallies: list[Tally] = []
+        events = causal.run(method.tracker(), preparation.chunks(loaded.edits, survey, tallies))
+        tally = replace(tally, columns=tallies[0].columns)
+    return Found(events, loaded.inputs, tally, partial(stories_from_edits, edits=loaded.edits))
+
+
+def _history(loaded: LoadedEdits, knowledge: Knowledge | None) -> History:
+    """A retrospective method follows redirects itself, in its other tables too."""
+    redirects = loaded.redirects
+    if knowledge:
+        found = redirects_in(link_facts(loaded.edits, redirects, knowledge))
+        redirects = pl.concat([found.join(redirects, on=PAGE_KEY, how="anti"), redirects])
+    return History(loaded.edits, loaded.page_days, redirects)

@@ -24,7 +24,7 @@ from wikiquake.methods.registry import CausalMethod
 from wikiquake.model.detection import InputSummary
 from wikiquake.model.events import Event
 from wikiquake.model.period import Period
-from wikiquake.signals.story_details import StoryDetails
+from wikiquake.model.story_details import StoryDetails
 from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.parents import sizes_of
 from wikiquake.sources.problems import naming_input

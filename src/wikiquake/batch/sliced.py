@@ -14,7 +14,8 @@ from wikiquake.methods import causal
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.model.edits import with_own_text
 from wikiquake.model.events import Event
-from wikiquake.signals.story_details import StoryDetails, on_pages_of, stories_from_edits
+from wikiquake.model.story_details import StoryDetails
+from wikiquake.signals.story_details import on_pages_of, stories_from_edits
 from wikiquake.sources.reader import Reader, require_edits
 from wikiquake.sources.selection import Scope, Tally
 from wikiquake.sources.slices import SlicedEdits

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from wikiquake.knowledge import Knowledge
-from wikiquake.knowledge.enrichment import redirects_among, redirects_from_links, with_items
+from wikiquake.knowledge.page_facts import item_facts, link_facts, redirect_facts
 from wikiquake.model.edits import no_edits
 from wikiquake.model.history import History
-from wikiquake.signals.links import former_articles, with_links_resolved
+from wikiquake.model.page_facts import PAGE_KEY, page_facts
+from wikiquake.signals.links import former_articles, redirects_in
+from wikiquake.signals.page_facts import apply_to_edits
 from wikiquake.sources.parents import missing_parents
 from wikiquake.sources.selection import Scope, Tally
 from wikiquake.sources.slices import SLICE_ROWS
@@ -38,6 +40,8 @@ class Preparation:
     selection: Scope
     redirects: pl.DataFrame
     knowledge: Knowledge | None
+    # Asks the knowledge as little as it can, which takes the whole input as one slice.
+    sparing: bool = False
 
     @property
     def needs_survey(self) -> bool:
@@ -48,19 +52,23 @@ class Preparation:
         for batch in batches:
             edits, tally = self.selection.split(batch)
             linking = edits.select("wiki", "title", "links").filter(pl.col("links").list.len() > 0)
-            history = History(linking, redirects=redirects_among(linking, self.redirects, self.knowledge))
+            history = History(linking, redirects=redirects_in(redirect_facts(linking, self.redirects, self.knowledge)))
             total += Survey(tally, former_articles(history), missing_parents(batch))
         return total
 
     def chunks(self, edits: pl.DataFrame, survey: Survey, tallies: list[Tally]) -> Iterator[pl.DataFrame]:
-        """A slice's selected edits, with their items and resolved links. Its tally goes to `tallies`."""
+        """A slice's selected edits, with the facts about their pages applied. Its tally goes to `tallies`."""
         edits, tally = self.selection.split(edits)
-        if self.knowledge and survey.tally.has_several_wikis:
-            edits = with_items(edits, self.knowledge, sparing=False)
-            tally = tally.with_columns_of(edits)
-        tallies.append(tally)
-        if self.needs_survey and edits["links"].count():
-            redirects = redirects_from_links(edits, self.redirects, self.knowledge)
-            lasting = redirects.join(survey.former_articles, on=["wiki", "title"], how="anti")
-            edits = with_links_resolved(History(edits, redirects=lasting))
+        edits = apply_to_edits(edits, self._facts(edits, survey))
+        tallies.append(tally.with_columns_of(edits))
         return (chunk.rechunk() for chunk in edits.iter_slices(2 * SLICE_ROWS))
+
+    def _facts(self, edits: pl.DataFrame, survey: Survey) -> pl.DataFrame:
+        parts = []
+        # Items only serve to join wikis.
+        if self.knowledge and survey.tally.has_several_wikis:
+            parts.append(item_facts(edits, self.knowledge, sparing=self.sparing))
+        if self.needs_survey and edits["links"].count():
+            redirects = link_facts(edits, self.redirects, self.knowledge)
+            parts.append(redirects.join(survey.former_articles, on=PAGE_KEY, how="anti"))
+        return page_facts(*parts)

@@ -1,19 +1,24 @@
-"""The edits of each event's pages by ten minutes, which outlast the edits themselves, and how fast it is rising."""
+"""A stored story's details, the tally of its pages' edits that outlasts the log, and how fast it is rising."""
 
 import json
 import math
+
+import polars as pl
+from msgspec.structs import replace
 
 from wikiquake.live.anonymity import ACCOUNT_PREFIX, opaque
 from wikiquake.live.moves import titles_of
 from wikiquake.live.store import Store
 from wikiquake.model.events import Event
-from wikiquake.signals.story_details import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, StoryDetails, digest
+from wikiquake.model.story_details import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, StoryDetails
+from wikiquake.signals.marks import MARKS_LOOKBACK
+from wikiquake.signals.story_details import stories_from_edits
+from wikiquake.sources.tables.store_log import LOG_COLUMNS, from_log
 
 # An editor's weight falls to a third in this time.
 _FADING_SECONDS = 2 * 3600
 _USUAL_EDITORS = 5
 _LATE_SECONDS = 3600
-_COMMENTED_PAGES, _COMMENTS_A_PAGE = 5, 150
 
 
 def record_activity(store: Store, event: Event) -> None:
@@ -39,25 +44,29 @@ def activity_of(store: Store, event: Event, column: str = "edits") -> list[list[
 
 
 def story_in(store: Store, event: Event) -> StoryDetails:
-    """Sections and remarks last only as long as the edits are kept."""
-    query = """SELECT comment, delta, user FROM edits WHERE title = ? AND wiki = ? AND namespace = 0
-        AND timestamp BETWEEN ? * 1000000 AND ? * 1000000 ORDER BY timestamp DESC LIMIT ?"""
-    span = event.start.timestamp(), event.end.timestamp() + _LATE_SECONDS
-    comments, editors, secret = [], set(), bytes.fromhex(store.get("secret"))
-    for page in event.pages[:_COMMENTED_PAGES]:
-        rows = store.sql.execute(query, (page.title, page.wiki, *span, _COMMENTS_A_PAGE)).fetchall()
-        # Newest first, so a revert comes before the edits whose bytes it takes back.
-        undoing = 0
-        for comment, delta, editor in rows:
-            editors.add(editor)
-            if comment and comment.startswith("Reverted"):
-                undoing = abs(delta or 0) or 1
-            elif undoing > 0:
-                undoing -= abs(delta or 0) or 1
-            elif comment:
-                comments.append(comment)
-    sections, remarks = digest(comments, lambda name: ACCOUNT_PREFIX + opaque(name, secret) in editors)
-    return StoryDetails(event=event, activity=activity_of(store, event), sections=sections, remarks=remarks)
+    """Sections and remarks last only as long as the edits are kept. The tally then stands in for their activity."""
+    secret = bytes.fromhex(store.get("secret"))
+    (story,) = stories_from_edits([event], _edits_of(store, event), lambda name: ACCOUNT_PREFIX + opaque(name, secret))
+    pruned_before = store.get("pruned_before")
+    if pruned_before is not None and pruned_before > event.start.timestamp() - LEAD_IN_SECONDS:
+        return replace(story, activity=activity_of(store, event))
+    return story
+
+
+def _edits_of(store: Store, event: Event) -> pl.DataFrame:
+    """Its pages' edits under their titles now, with those before and after that tell which were reverted."""
+    columns = ", ".join(":title" if name == "title" else name for name in LOG_COLUMNS)
+    query = f"""SELECT seq, {columns} FROM edits
+        WHERE title IN (SELECT value FROM json_each(:titles)) AND wiki = :wiki AND namespace = 0
+            AND timestamp BETWEEN :first * 1000000 AND :last * 1000000
+            AND (title = :title OR coalesce(page_id = :page_id, 1))"""
+    span = {"first": event.start.timestamp() - MARKS_LOOKBACK, "last": event.end.timestamp() + MARKS_LOOKBACK}
+    rows: dict[int, tuple[object, ...]] = {}
+    for page in event.pages[:CHARTED_PAGES]:
+        names = {"wiki": page.wiki, "title": page.title, "page_id": page.page_id}
+        titles = json.dumps(titles_of(store, page.wiki, page.title))
+        rows |= {row[0]: row[1:] for row in store.sql.execute(query, {**span, **names, "titles": titles})}
+    return from_log([rows[seq] for seq in sorted(rows)])
 
 
 def rise(store: Store, event: Event) -> float:

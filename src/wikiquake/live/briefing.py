@@ -11,7 +11,7 @@ from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store, reading
 from wikiquake.model.detection import Detection, InputSummary, Manifest
 from wikiquake.model.events import Category, Event, moment
-from wikiquake.signals.story_details import StoryDetails
+from wikiquake.model.story_details import StoryDetails
 
 
 def briefing(

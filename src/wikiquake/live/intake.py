@@ -12,14 +12,15 @@ from wikiquake.live.lookups import Lookups
 from wikiquake.live.moves import MovesAndDeletions
 from wikiquake.live.store import Store
 from wikiquake.model.edits import ARTICLE_NAMESPACE, KNOWN_AT
+from wikiquake.signals.page_facts import apply_to_edits
 from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, PageNews, Suppression
 from wikiquake.sources.tables.store_log import LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
 
 _MICROSECONDS = 1_000_000
 _INSERT = f"INSERT OR IGNORE INTO edits (identity, {', '.join(LOG_COLUMNS)}) VALUES (?{', ?' * len(LOG_COLUMNS)})"
-_TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _COMMENT, _PAGE_ID, _ITEM, _LINKS, _KNOWN_AT = map(
+_TIMESTAMP, _WIKI, _NAMESPACE, _TITLE, _NEW, _COMMENT, _PAGE_ID, _LINKS, _KNOWN_AT = map(
     LOG_COLUMNS.index,
-    ("timestamp", "wiki", "namespace", "title", "new", "comment", "page_id", "item", "links", "known_at"),
+    ("timestamp", "wiki", "namespace", "title", "new", "comment", "page_id", "links", "known_at"),
 )
 
 
@@ -36,21 +37,43 @@ class Intake:
     def take(self, batch: Batch, closed: int | None) -> pl.DataFrame:
         """Log the batch's new edits, and return them as logged. Detection has finished with the second `closed`."""
         self.counts["malformed"] += batch.malformed
-        news, logged = deque(batch.news), []
+        news, logged, identities, titles = deque(batch.news), [], [], []
         # Copies of what has been pruned could not be told from new edits.
         forgotten = self._store.get("pruned_before")
         for number, (identity, row) in enumerate(self._rows(batch.edits)):
             while news and news[0].after <= number:
                 self._hear(news.popleft())
+            title = row[_TITLE]
             if forgotten is not None and row[_TIMESTAMP] < forgotten * _MICROSECONDS:
                 self.counts["too_old"] += 1
             elif self._log(identity, row, closed):
                 logged.append(tuple(row))
+                identities.append(identity)
+                titles.append(title)
         while news:
             self._hear(news.popleft())
         self.counts["edits"] += len(logged)
         self._store.set(counts=self.counts)
-        return from_log(logged)
+        return self._with_facts(from_log(logged), identities, titles)
+
+    def _with_facts(self, edits: pl.DataFrame, identities: list[int], titles: list[str]) -> pl.DataFrame:
+        """What the facts change is logged, so that the log alone repeats the watch. `titles` are the wiki's own."""
+        wikis = edits["wiki"].to_list()
+        linked = (
+            (wiki, link) for wiki, links in zip(wikis, edits["links"].to_list(), strict=True) for link in links or ()
+        )
+        facts = self._lookups.facts_about([*zip(wikis, titles, strict=True), *linked])
+        if facts.is_empty():
+            return edits
+        applied = apply_to_edits(edits.with_columns(title=pl.Series(titles)), facts).with_columns(edits["title"])
+        before, after = to_log(edits), to_log(applied)
+        for column in LOG_COLUMNS:
+            changed = after[column].ne_missing(before[column]).arg_true()
+            self._store.sql.executemany(
+                f"UPDATE edits SET {column} = ? WHERE identity = ? AND wiki = ?",
+                [(after[column][row], identities[row], wikis[row]) for row in changed],
+            )
+        return applied
 
     def _rows(self, edits: pl.DataFrame) -> list[tuple[int, list[Any]]]:
         if edits.is_empty():
@@ -77,10 +100,8 @@ class Intake:
         wiki, is_article = row[_WIKI], row[_NAMESPACE] == ARTICLE_NAMESPACE
         if (wiki, identity) in self._erased:  # While catching up, word of the hiding can come first.
             row[_COMMENT] = None
-        if is_article:
-            row[_ITEM] = row[_ITEM] or self._lookups.item(wiki, row[_TITLE])
-            if row[_PAGE_ID] is None and not row[_NEW]:
-                row[_TITLE] = self._moves.first_title(wiki, row[_TITLE])
+        if is_article and row[_PAGE_ID] is None and not row[_NEW]:
+            row[_TITLE] = self._moves.first_title(wiki, row[_TITLE])
         cursor = self._store.sql.execute(_INSERT, (identity, *row))
         if not cursor.rowcount:
             self.counts["copies"] += 1
@@ -93,7 +114,7 @@ class Intake:
             and (wiki, row[_TITLE]) in self.links.pages
             and (links := self.links.take(wiki, row[_TITLE], row[_TIMESTAMP] // _MICROSECONDS))
         ):
-            row[_LINKS] = LIST_SEPARATOR.join(self._lookups.resolved(wiki, link) for link in links)
+            row[_LINKS] = LIST_SEPARATOR.join(links)
             self._store.sql.execute("UPDATE edits SET links = ? WHERE seq = ?", (row[_LINKS], cursor.lastrowid))
         return True
 

@@ -9,10 +9,12 @@ from contextlib import suppress
 from functools import partial
 
 import msgspec
+import polars as pl
 
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import Supervisor
-from wikiquake.model.events import Category
+from wikiquake.model.page_facts import PAGE_FACT_SCHEMA
+from wikiquake.signals.links import HOPS
 from wikiquake.sources.api.page_facts import PageFacts
 
 LookUp = Callable[[str, Sequence[str]], Iterable[PageFacts]]
@@ -36,31 +38,33 @@ class Lookups:
         self._load()
 
     def _load(self) -> None:
-        self._facts: dict[_PageName, tuple[int, PageFacts]] = {}
-        self._targets: dict[_PageName, str] = {}
-        self.categories: dict[_PageName, Category] = {}
+        self._answered_at: dict[_PageName, int] = {}
+        self._facts: dict[_PageName, dict[str, str]] = {}
         for wiki, at, body in self._sql.execute("SELECT wiki, at, body FROM lookups"):
             with suppress(msgspec.DecodeError):  # It is asked again.
                 self._learn(wiki, at, msgspec.json.decode(body, type=PageFacts))
 
     def _learn(self, wiki: str, at: int, facts: PageFacts) -> None:
-        self._facts[wiki, facts.title] = at, facts
-        self._targets.update({(wiki, redirect): facts.title for redirect in facts.redirects})
-        if facts.category:
-            self.categories[wiki, facts.title] = facts.category
+        self._answered_at[wiki, facts.title] = at
+        for row in facts.rows(wiki):
+            self._facts.setdefault((wiki, row["title"]), {}).update(row)
 
-    def item(self, wiki: str, title: str) -> str | None:
-        known = self._facts.get((wiki, title))
-        return known and known[1].item
+    def facts_about(self, pages: Iterable[_PageName]) -> pl.DataFrame:
+        """The page facts of these pages and of those that they redirect to.
 
-    def resolved(self, wiki: str, link: str) -> str:
-        return self._targets.get((wiki, link), link)
+        They have no `known_at`: they are in before any edit that is still to be logged, whatever its time.
+        """
+        rows: dict[_PageName, dict[str, str]] = {}
+        for _ in range(HOPS):
+            rows |= {page: self._facts[page] for page in pages if page in self._facts}
+            pages = [(row["wiki"], row["redirect"]) for row in rows.values() if "redirect" in row]
+        return pl.DataFrame(list(rows.values()), PAGE_FACT_SCHEMA)
 
     def ask(self, pages: Iterable[_PageName]) -> None:
         now = time.time()
         for page in pages:
-            known = self._facts.get(page)
-            is_fresh = known and (known[1].item or now - known[0] < _KEPT_WITHOUT_ITEM_SECONDS)
+            at = self._answered_at.get(page)
+            is_fresh = at is not None and ("item" in self._facts[page] or now - at < _KEPT_WITHOUT_ITEM_SECONDS)
             if not is_fresh and page not in self._waiting:
                 self._waiting.add(page)
                 self._questions.put(page)

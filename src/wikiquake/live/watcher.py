@@ -11,7 +11,6 @@ from functools import partial
 import msgspec
 
 from wikiquake._support.phrases import counted
-from wikiquake.knowledge.enrichment import with_category
 from wikiquake.live.activity import record_activity
 from wikiquake.live.clock_repair import set_back
 from wikiquake.live.detectors import Detectors
@@ -28,6 +27,7 @@ from wikiquake.live.store import Store
 from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.model.events import Event, moment
+from wikiquake.signals.page_facts import apply_to_events, classified_pages
 from wikiquake.sources.feed import Batch, Deletion, Feed, Gap, Move, PageNews, Suppression, is_ahead
 
 DAY = 24 * 3600
@@ -193,7 +193,8 @@ class Watcher:
             self._apart(f"a change of event {event.id}", partial(self._show, event))
 
     def _show(self, event: Event) -> None:
-        shown = self._plan.with_addresses(self._moves.apply(with_category(event, self.lookups.categories)))
+        (event,) = apply_to_events([event], self.lookups.facts_about(classified_pages([event])))
+        shown = self._plan.with_addresses(self._moves.apply(event))
         record_activity(self._store, shown)
         save_event(self._store, shown)
         self._outbox.consider(shown)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
-from typing import TYPE_CHECKING, overload
+from typing import overload
 
 import msgspec
 import polars as pl
@@ -12,9 +12,7 @@ from msgspec.structs import replace
 from wikiquake._support.phrases import counted
 from wikiquake.model.edits import TIME
 from wikiquake.model.events import Event
-
-if TYPE_CHECKING:
-    from wikiquake.signals.story_details import StoryDetails
+from wikiquake.model.story_details import StoryDetails
 
 EVENT_FORMAT_VERSION = 1
 
@@ -88,7 +86,7 @@ class Detection(Sequence[Event]):
     events: Sequence[Event]
     manifest: Manifest
     # Gives each event with what its edits show, for a report. None where the edits are not at hand.
-    stories: "Callable[[Sequence[Event]], list[StoryDetails]] | None" = field(default=None, compare=False)
+    stories: Callable[[Sequence[Event]], list[StoryDetails]] | None = field(default=None, compare=False)
 
     @overload
     def __getitem__(self, index: int) -> Event: ...

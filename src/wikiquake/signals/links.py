@@ -21,6 +21,11 @@ def former_articles(history: History) -> pl.DataFrame:
     return edits.explode("links").filter(pl.col("links") != pl.col("target")).select("wiki", "title").unique().collect()
 
 
+def redirects_in(facts: pl.DataFrame) -> pl.DataFrame:
+    """The redirects among some page facts, as a history holds them."""
+    return facts.select("wiki", "title", target="redirect").drop_nulls()
+
+
 def follow_redirects(links: pl.DataFrame, redirects: pl.DataFrame) -> pl.DataFrame:
     """Replace each `link` of a `wiki` that is a redirect by its target."""
     if redirects.is_empty():
@@ -31,15 +36,3 @@ def follow_redirects(links: pl.DataFrame, redirects: pl.DataFrame) -> pl.DataFra
         followed = followed.join(targets, on=["wiki", "link"], how="left", maintain_order="left")
         followed = followed.with_columns(link=pl.coalesce("target", "link")).drop("target")
     return followed.collect()
-
-
-def with_links_resolved(history: History) -> pl.DataFrame:
-    """The edit table with `links` that name articles rather than their redirects."""
-    edits = history.edits
-    if history.redirects.is_empty() or not edits["links"].count():
-        return edits
-    links = edits.select("wiki", link="links").with_row_index("row").filter(pl.col("link").list.len() > 0)
-    resolved = follow_redirects(links.explode("link"), lasting_redirects(history)).group_by("row").agg("link")
-    rows = edits.select(pl.int_range(pl.len(), dtype=pl.UInt32).alias("row"))
-    lists = rows.join(resolved, on="row", how="left", maintain_order="left")["link"]
-    return edits.with_columns(links=pl.coalesce(lists, "links"))

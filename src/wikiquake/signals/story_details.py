@@ -1,48 +1,35 @@
-"""An event with what its edits show: the material of a dashboard's or a report's story."""
+"""The details of stories, from their edits: the one reckoning behind both the report and the dashboard."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-import msgspec
 import polars as pl
 
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.model.events import Event
+from wikiquake.model.story_details import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, StoryDetails
 from wikiquake.signals.editors import IS_HUMAN
 from wikiquake.signals.marks import mark
+from wikiquake.signals.names import without_names
 from wikiquake.signals.remarks import is_apparatus, remark
 from wikiquake.signals.reverts import NEVER
 from wikiquake.signals.words import section
 
-BIN_SECONDS = 600
-# Activity is kept for this many of an event's pages, from the lead on.
-CHARTED_PAGES = 30
-# And from this long before its start, to show what came before.
-LEAD_IN_SECONDS = 2 * 3600
 _SECTIONS, _REMARKS = 5, 3
 _NAME_WORDS = 3
 _PUNCTUATION = ".,:;!?()\"'"
 
 
-class StoryDetails(msgspec.Struct, frozen=True, kw_only=True):
-    event: Event
-    # For each of the first pages, (the start of a bin in seconds since 1970, people's edits in it), in order of
-    # time and without empty bins. Empty where the edits are not at hand.
-    activity: Sequence[Sequence[tuple[int, int]]] = ()
-    # The most edited sections, with their edits.
-    sections: Sequence[tuple[str, int]] = ()
-    # The edit summaries that say most, without names. They are untrusted text.
-    remarks: Sequence[str] = ()
-
-
-def digest(comments: Iterable[str], is_editor: Callable[[str], bool]) -> tuple[list[tuple[str, int]], list[str]]:
+def _digest(
+    comments: Iterable[str], editors: set[str], user_of: Callable[[str], str]
+) -> tuple[list[tuple[str, int]], list[str]]:
     """The `sections` and `remarks` of the comments on edits that stand, less any that names one of their editors."""
 
     def names_no_one(text: str) -> bool:
         words = [word.strip(_PUNCTUATION).removesuffix("'s") for word in text.split()]
         runs = (words[first : first + length] for length in range(1, _NAME_WORDS + 1) for first in range(len(words)))
-        return not any(is_editor(name[:1].upper() + name[1:]) for name in map(" ".join, runs))
+        return not any(user_of(name[:1].upper() + name[1:]) in editors for name in map(" ".join, runs))
 
     comments = list(comments)
     sections = Counter(name for comment in comments if (name := section(comment)) and not is_apparatus(name))
@@ -60,7 +47,10 @@ def on_pages_of(events: Sequence[Event]) -> pl.Expr:
     return known & (pl.col("namespace") == ARTICLE_NAMESPACE)
 
 
-def stories_from_edits(events: Sequence[Event], edits: pl.DataFrame) -> list[StoryDetails]:
+def stories_from_edits(
+    events: Sequence[Event], edits: pl.DataFrame, user_of: Callable[[str], str] = str
+) -> list[StoryDetails]:
+    """`user_of` gives the `user` under which the edits have an account's name."""
     rows = [
         (
             number,
@@ -89,10 +79,10 @@ def stories_from_edits(events: Sequence[Event], edits: pl.DataFrame) -> list[Sto
     for number, position, start, count in bins.iter_rows():
         activity[number][position].append((start, count))
     standing = shown.filter(~pl.col("revert"), pl.col("reverted_at") == NEVER, second >= pl.col("start"))
-    comments = dict(standing.group_by("event").agg(pl.col("comment").drop_nulls()).iter_rows())
+    comments = dict(standing.group_by("event").agg(without_names(pl.col("comment")).drop_nulls()).iter_rows())
     editors = dict(shown.group_by("event").agg(pl.col("user").unique()).iter_rows())
     digests = (
-        digest(comments.get(number, ()), set(editors.get(number, ())).__contains__) for number in range(len(events))
+        _digest(comments.get(number, ()), set(editors.get(number, ())), user_of) for number in range(len(events))
     )
     return [
         StoryDetails(event=event, activity=series, sections=sections, remarks=remarks)

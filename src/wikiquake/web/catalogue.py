@@ -17,8 +17,8 @@ from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store
 from wikiquake.methods.registry import METHODS
 from wikiquake.model.events import Category, Event, Level, Status, moment
+from wikiquake.model.story_details import StoryDetails
 from wikiquake.model.wikis import database_name
-from wikiquake.signals.story_details import StoryDetails
 
 _DAY = 24 * 3600
 _ORDERS = {"rising": "rise", "score": "score", "newest": "detected_at"}

@@ -6,9 +6,9 @@ from hashlib import sha256
 from markupsafe import Markup
 
 from wikiquake.model.detection import Detection
+from wikiquake.model.story_details import StoryDetails
 from wikiquake.outputs.html.templating import asset, fill
 from wikiquake.outputs.wording import overview
-from wikiquake.signals.story_details import StoryDetails
 
 DETAILED_EVENTS, LISTED_EVENTS = 100, 5000
 

@@ -12,7 +12,7 @@ import leather
 
 from wikiquake._support.phrases import duration
 from wikiquake.model.events import Event
-from wikiquake.signals.story_details import BIN_SECONDS, LEAD_IN_SECONDS, StoryDetails
+from wikiquake.model.story_details import BIN_SECONDS, LEAD_IN_SECONDS, StoryDetails
 
 _STEPS = 48
 # A sparkline has no axis, so a lone edit must not look like a burst.

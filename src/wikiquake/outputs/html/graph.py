@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import accumulate
 
 from wikiquake.model.events import Edge, Page
+from wikiquake.model.story_details import CHARTED_PAGES, StoryDetails
 from wikiquake.model.wikis import language
 from wikiquake.outputs.html.charts import Span
 from wikiquake.outputs.wording import when
-from wikiquake.signals.story_details import CHARTED_PAGES, StoryDetails
 
 _EDGES = 120
 _LABEL_LETTERS = 32

@@ -10,12 +10,12 @@ from markupsafe import Markup
 
 from wikiquake._support.phrases import counted, duration
 from wikiquake.model.events import CATEGORIES, Development, Event
+from wikiquake.model.story_details import CHARTED_PAGES
 from wikiquake.model.wikis import language
 from wikiquake.outputs import wording
 from wikiquake.outputs.html.charts import chart_of, sparkline
 from wikiquake.outputs.html.graph import graph_of
 from wikiquake.outputs.untrusted import link_target, plain
-from wikiquake.signals.story_details import CHARTED_PAGES
 
 
 @cache

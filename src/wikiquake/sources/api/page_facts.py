@@ -16,10 +16,18 @@ _BATCH_TITLES = 50
 
 
 class PageFacts(msgspec.Struct):
+    """What was answered about one title. A store keeps it as JSON, so a new field needs a default."""
+
     title: str
     item: str | None = None
     redirects: list[str] = []
     category: Category | None = None
+
+    def rows(self, wiki: str) -> Iterator[dict[str, str]]:
+        """As rows of the table of page facts, without their nulls."""
+        own = {"wiki": wiki, "title": self.title, "item": self.item, "category": self.category}
+        yield {column: value for column, value in own.items() if value}
+        yield from ({"wiki": wiki, "title": title, "redirect": self.title} for title in self.redirects)
 
 
 def ask_about(api: "ActionApi", titles: Sequence[str]) -> Iterator[PageFacts]:
