@@ -6,7 +6,7 @@ demo: .venv/installed
 	.venv/bin/wikiquake demo
 
 test: .venv-dev/installed
-	.venv-dev/bin/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	.venv-dev/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv-dev/installed
 	.venv-dev/bin/ruff check

@@ -12,6 +12,19 @@ settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 CAPTURES = "captures/*.csv.gz"
+# Parallel runs hand out whole files in order. These start processes and servers, and would leave one worker
+# running alone if they came last.
+SLOW_FIRST = ("test_docs", "test_benchmarks", "test_limits", "batch/", "live/", "web/", "extraction/", "test_")
+QUICK_LAST = ("signals/", "model/", "_support/")
+
+
+def pytest_collection_modifyitems(items):
+    def turn(item):
+        path = item.nodeid.removeprefix("tests/")
+        slow = next((n for n, start in enumerate(SLOW_FIRST) if path.startswith(start)), len(SLOW_FIRST))
+        return slow, path.startswith(QUICK_LAST)
+
+    items.sort(key=turn)
 
 
 @pytest.fixture(scope="session")
