@@ -142,26 +142,6 @@ def test_an_interrupt_between_a_file_and_its_record_doubles_nothing(wiki, tmp_pa
     assert pl.read_parquet(tmp_path / "cut" / "edits").height == whole.revisions
 
 
-def test_an_unfinished_version_1_folder_resumes(wiki, tmp_path, small_steps):
-    def interrupt(stage, done, total):
-        if stage == "Reading sizes":
-            raise KeyboardInterrupt
-
-    old = tmp_path / "old"
-    with pytest.raises(KeyboardInterrupt):
-        fetch(old, **PERIOD, api_url=wiki.api_url, progress=interrupt)
-    for file in list(old.glob(".staged/*/*")):
-        file.rename(old / file.parent.name / file.name)
-    manifest = old / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 1}))
-    stages = []
-    resumed = fetch(old, **PERIOD, api_url=wiki.api_url, progress=lambda stage, *_: stages.append(stage))
-    assert not any(stage.startswith("Listing") for stage in stages)
-    assert resumed == fetch(tmp_path / "whole", **PERIOD, api_url=wiki.api_url)
-    assert_same(loaded(old), loaded(tmp_path / "whole"))
-    assert pl.read_parquet(old / "edits")["timestamp"].is_sorted()
-
-
 def test_a_folder_is_resumed_only_as_it_was_begun(wiki, tmp_path):
     first = fetch(tmp_path, **PERIOD, api_url=wiki.api_url)
     manifest = (tmp_path / "manifest.json").read_text()

@@ -196,6 +196,23 @@ def test_shares_skip_the_others_pages_and_lose_nothing(tmp_path, out, skipping, 
 def test_what_only_looks_like_a_page_is_never_taken_for_one(tmp_path, out, skipping, around):
     pages = many_pages(0)
     (path := tmp_path / "a.dump").write_bytes(dump(*pages[:3], around.format(pages[3]), *pages[4:]).encode())
-    with pytest.raises(InputError, match="Give --jobs 1"):
-        extract(path, out, jobs=2)
-    assert extract(path, out, jobs=1).pages == 118
+    assert extract(path, out, jobs=2).pages == 118
+    assert_same_tables(load_edits(out), load_edits(path, ARTICLES))
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_a_page_that_comes_again_far_on_is_extracted_as_one(tmp_path, out, skipping, monkeypatch, jobs):
+    monkeypatch.setattr(tables, "_VALUES_IN_A_BATCH", 2000)
+    first, second = chain(["[[A]]", "[[A]] [[B]]"], first=5000)
+    others = [page(chain(["x" * 300], first=n), f"P{n}", number=n) for n in range(2, 120)]
+    (path := tmp_path / "a.dump").write_bytes(dump(page([second]), *others, page([first])).encode())
+    assert extract(path, out, jobs=jobs) == Extraction(1, 119, 120, 0)
+    edits = pl.read_parquet(out / "edits")
+    assert (edits.height, edits.filter(title="Dam")["links"].to_list()) == (120, [["A"], ["B"]])
+
+
+def test_the_shares_imported_revisions_are_reported_together(tmp_path, out, skipping):
+    pages = [page(chain(["x" * 300], first=n, user="en>Ann"), f"P{n}", number=n) for n in range(1, 100)]
+    (path := tmp_path / "a.dump").write_bytes(dump(*pages).encode())
+    with pytest.warns(UserWarning, match="left out 99 revisions imported"):
+        assert extract(path, out, jobs=3).revisions == 0

@@ -1,10 +1,11 @@
 import json
+import re
+import warnings
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count, pairwise
 
 import duckdb
-import msgspec
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,9 +13,10 @@ import pytest
 from polars.testing import assert_frame_equal
 from sources.made_up_dumps import START, assert_same_tables
 
+from wikiquake import detect
 from wikiquake._support.progress import silent
-from wikiquake.extraction import Extraction, extract, gathering, storage
-from wikiquake.extraction.folder import short_name
+from wikiquake.errors import InputError
+from wikiquake.extraction import extract, gathering, storage
 from wikiquake.extraction.layout import STAGED_TABLES, tidy
 from wikiquake.extraction.pieces import stage
 from wikiquake.extraction.workers import Workers
@@ -22,12 +24,9 @@ from wikiquake.model.edits import SCHEMA, conform
 from wikiquake.model.history import History
 from wikiquake.model.period import Period
 from wikiquake.sources import ReadOptions, load_edits
-from wikiquake.sources.dump.reading import read_dump
-from wikiquake.sources.dump.seams import stitch
-from wikiquake.sources.merge import concatenate
 from wikiquake.sources.tables import extracted
-from wikiquake.sources.tables.extracted import edit_batches, extracted_span, read_redirects
-from wikiquake.sources.tables.folder_manifest import EDIT_ORDER, SCHEMAS, TABLES, Dump, read_manifest
+from wikiquake.sources.tables.extracted import edit_batches, extracted_span
+from wikiquake.sources.tables.folder_manifest import SCHEMAS, TABLES
 
 ARTICLES = ReadOptions(namespaces=[0])
 DAYS = Period(START + timedelta(days=1), START + timedelta(days=2))
@@ -113,52 +112,29 @@ def test_a_run_that_is_stopped_between_writes_resumes(dumps, tmp_path, small_loa
     assert stop > 20
 
 
-def write_version_1(dumps, out, *, fetched=False):
-    """Unsorted files straight in the tables' folders, named by the manifest's dumps or its count of parts."""
-
-    def write(name, batches):
-        for table in TABLES:
-            (out / table).mkdir(parents=True, exist_ok=True)
-            getattr(concatenate(batches), table).write_parquet(out / table / f"{name}.parquet")
-        return [f"{table}/{name}.parquet" for table in TABLES]
-
-    (out / ".seams").mkdir(parents=True)
-    finished, seams = [], []
-    for n, path in enumerate(dumps):
-        dump = {"path": str(path.resolve()), "bytes": path.stat().st_size, "modified_ns": path.stat().st_mtime_ns}
-        name, batches = short_name(Dump(**dump)), []
-        reading = read_dump(path, ARTICLES, batches.append, lambda offset: None)
-        files = write(f"fetched-{n:05}" if fetched else f"{name}-0-00000", batches)
-        finished.append({"dump": dump, "pages": reading.pages, "revisions": reading.revisions, "files": files})
-        seams.append(seam := reading.seam)
-        held_back = {"site": seam.site, "opening": seam.opening, "closing": seam.closing}
-        (out / ".seams" / f"{name}.msgpack").write_bytes(msgspec.msgpack.encode(held_back))
-    stitch(seams, ARTICLES, (batches := []).append)
-    write("fetched-00003" if fetched else "seams", batches)
-    settings = {"start": None, "end": None, "namespaces": [0], "words": False, "wiki": None}
-    source = {"fetched": {"api": "", "text": True, "parts": 4}} if fetched else {"dumps": finished}
-    manifest = {"format": "wikiquake-extract", "format_version": 1, "version": "0.1.0", "settings": settings}
-    (out / "manifest.json").write_text(json.dumps(manifest | {"finished": True} | source))
+def test_a_version_1_folder_is_refused_and_left_as_it_is(dumps, out):
+    extract(dumps, out, jobs=1)
+    manifest = out / "manifest.json"
+    manifest.write_text(text := json.dumps(json.loads(manifest.read_text()) | {"format_version": 1}))
+    for use in (lambda: load_edits(out), lambda: extract(dumps, out, jobs=1)):
+        with pytest.raises(InputError, match=r"format version 1.*into a new folder"):
+            use()
+    assert manifest.read_text() == text
 
 
-@pytest.mark.parametrize("fetched", [False, True])
-def test_a_version_1_folder_opens(dumps, out, monkeypatch, fetched):
-    write_version_1(dumps, out, fetched=fetched)
-    whole = load_edits(dumps, ARTICLES)
-    assert_same_tables(load_edits(out), whole)
-    monkeypatch.setattr(extracted, "BATCH_ROWS", 7)
-    batches = list(edit_batches(out, ARTICLES))
-    assert {batch.height for batch in batches} <= set(range(1, 8))
-    assert_frame_equal(pl.concat(batches), whole.edits.sort(EDIT_ORDER))
-    assert extracted_span(out).start == whole.edits["timestamp"][0]
-    assert_frame_equal(read_redirects(out).unique(), whole.redirects)
+@pytest.mark.parametrize("method", ["spike", "coburst"])
+def test_detect_names_the_periods_that_its_folders_lack(dumps, tmp_path, method):
+    extract(dumps, early := tmp_path / "early", start="2031-03-05", end="2031-03-05", jobs=1)
+    extract(dumps, late := tmp_path / "late", start="2031-03-07", jobs=1)
 
+    def gaps(sources, **period):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            detect(sources, method, **period)
+        return [re.search(r"from 2031-03-(..) 00:00 to 2031-03-(..)", str(each.message)).groups() for each in caught]
 
-def test_a_version_1_folder_is_sorted_without_extracting_again(dumps, out):
-    write_version_1(dumps, out)
-    assert extract(dumps, out, jobs=1) == Extraction(3, 3, 60, 3)
-    assert_frame_equal(pl.read_parquet(out / "edits"), load_edits(dumps, ARTICLES).edits)
-    assert read_manifest(out).format_version == 2
+    assert gaps([late, early], start="2031-03-01", end="2031-03-20") == [("01", "05"), ("06", "07"), ("08", "21")]
+    assert gaps(early, start="2031-03-05", end="2031-03-05") == gaps(late) == []
+    assert gaps([early, *dumps], start="2031-03-04") == []
 
 
 def test_a_folder_without_edits_has_an_empty_span(dumps, out):

@@ -121,6 +121,20 @@ def test_an_unfinished_download_is_not_read_as_if_it_were_whole(mirror, extract,
     assert wikiquake.extract(folder, tmp_path / "out", jobs=1).files == 2
 
 
+def test_a_narrower_download_leaves_a_wider_one_unfinished(mirror):
+    months = {f"2031-0{n}": bz2.compress(history_row(f"2031-0{n}-05").encode()) for n in range(1, 5)}
+    mirror.add_history("2031-04", months)
+    options = {"text": False, "dumps_url": mirror.url}
+    mirror.faults["2031-04.dewiki.2031-03.tsv.bz2"] += [Fault(status=403)]
+    with pytest.raises(OSError, match="403"):
+        wikiquake.download("dewiki", start="2031-01-01", end="2031-04-30", **options)
+    (january,) = wikiquake.download("dewiki", start="2031-01-01", end="2031-01-31", **options)
+    with pytest.raises(wikiquake.InputError, match="unfinished"):
+        wikiquake.read_edits(january.parent)
+    wikiquake.download("dewiki", start="2031-02-01", end="2031-04-30", **options)
+    assert wikiquake.read_edits(january.parent).height == 4
+
+
 def test_a_scheduler_is_checked_before_downloading(mirror):
     mirror.add_export("2031-03-01", [bz2.compress(export(1))])
     command = f"extract --wiki dewiki --dump latest --dumps-url {mirror.url} -o out --scheduler me@here"

@@ -13,7 +13,8 @@ from typer.testing import CliRunner
 
 from wikiquake.cli import app
 from wikiquake.errors import InputError
-from wikiquake.knowledge import build_index, building, open_index, spool
+from wikiquake.knowledge import build_index, building, open_index
+from wikiquake.sources import spool
 from wikiquake.sources.files import input_file as files
 
 YAGO3 = [
@@ -98,7 +99,8 @@ def test_yago_4_5(tmp_path):
 
 
 def test_ancestors_agree_with_networkx_when_everything_spills(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "ROWS_IN_MEMORY", 100)
+    monkeypatch.setattr(spool, "_RUN_ROWS", 100)
+    monkeypatch.setattr(spool, "_PIECE_ROWS", 7)
     monkeypatch.setattr(files, "_BLOCK_BYTES", 4000)
     chance = random.Random(0)
     facts = [(f"<c{chance.randrange(60)}>", "rdfs:subClassOf", f"<c{chance.randrange(60)}>") for _ in range(100)]

@@ -123,6 +123,9 @@ def test_every_truncation_is_an_error_with_its_position(load):
         (b"Topic", b"<b>x</b>", "holds the element"),
         (b"</revision>\n<revision>", b"", "twice"),
         (b"</page>\n<page>", b"", "<title> comes after"),
+        (b"</page>\n", b"", "'Dam': a <page> is not closed(?!.*Download)"),
+        (b"</revision>\n</page>\n<page>", b"<page>", "'Dam': a <page> is not closed"),
+        (b"</page>\n</mediawiki>", b"</mediawiki>", "'River': a <page> is not closed"),
         (b"</page>", b"junk</page>", "text between"),
         (b"2031-03", b"2031-13", "month"),
         (b"<id>101", b"<id>x", "whole number"),
@@ -164,9 +167,14 @@ def real_dumps(real_data):
 
 def test_real_dumps_have_their_counts(real_data):
     for path, row in real_dumps(real_data):
-        edits = load_edits(path).edits
+        loaded = load_edits(path)
+        articles = read_dump(path, ReadOptions(links=False, namespaces=[0]), lambda batch: None, lambda offset: None)
         pages = read_dump(path, ReadOptions(links=False), lambda batch: None, lambda offset: None).pages
-        found = pages, edits.height, edits.filter(pl.col("namespace") == 0).height
+        found = (
+            pages,
+            loaded.edits.height + sum(loaded.inputs[0].left_out.values()),
+            loaded.edits.filter(pl.col("namespace") == 0).height + articles.left_out.total(),
+        )
         assert found == (int(row["pages"]), int(row["revisions"]), int(row["article_revisions"])), path
     with pytest.raises(InputError, match="not a MediaWiki export"):
         load_edits(real_data / "dumps" / "samples" / "wikihadoop-page_sample.xml")
@@ -181,5 +189,6 @@ def test_the_fast_path_agrees_with_lxml_on_real_dumps(real_data, monkeypatch):
         assert_same_tables(load_edits(path, ReadOptions(words=True)), loaded)
         with open_decompressed(path) as stream:
             revisions = list(etree.fromstring(stream.read()).iter("{*}revision"))
+        revisions = [each for each in revisions if ">" not in each.findtext("{*}contributor/{*}username", "")]
         comments = {int(each.findtext("{*}id")): each.findtext("{*}comment") or None for each in revisions}
         assert dict(loaded.edits.select("rev_id", "comment").iter_rows()) == comments

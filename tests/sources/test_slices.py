@@ -73,6 +73,15 @@ def test_the_slices_add_up_to_the_whole_table(arrangement, seed):
     assert pl.concat(found).sort("rev_id")["rev_id", "delta"].equals(edits["rev_id", "delta"])
 
 
+@pytest.mark.parametrize("hours", [-30, -2, 1.5, 30])
+def test_copies_count_once_however_far_apart_their_times(hours):
+    edits = history(random.Random(0))
+    edits = pl.concat([edits, edits.with_columns(wiki=pl.lit("dewiki"))]).sort("timestamp")
+    found = sliced([edits, edits.with_columns(pl.col("timestamp", "known_at") + timedelta(hours=hours))])
+    assert len(found) > 3
+    assert sorted(pl.concat(found)["wiki", "rev_id"].rows()) == sorted(edits["wiki", "rev_id"].rows())
+
+
 def test_an_input_in_order_is_read_once_and_needs_no_disk(monkeypatch):
     monkeypatch.setattr(slices, "Spool", None)
     edits, calls = history(random.Random(0)), []

@@ -29,7 +29,7 @@ from wikiquake.model.wiki_names import check_wikimedia_has
 from wikiquake.signals.page_facts import apply_to_events
 from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
 from wikiquake.sources.merge import merge
-from wikiquake.sources.reader import Reader
+from wikiquake.sources.reader import Reader, warn_of_missing_periods
 from wikiquake.sources.selection import Scope, as_typed, wiki_names
 
 # Covers a story's longest life and, before it, the days of its pages' baselines.
@@ -119,6 +119,7 @@ def detect(
             index_path = Path(index or known.default_index()).resolve() if knowledge else None
             found = find_on_cluster(scheduler, chosen, Reader(source, options), selection, index_path, progress)
         _warn_of_left_out(found.inputs)
+        warn_of_missing_periods(found.inputs, period)
         shown = [
             event
             for event in found.events

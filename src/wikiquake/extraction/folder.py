@@ -14,7 +14,7 @@ from wikiquake._support.version import __version__
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.extraction import layout, storage
 from wikiquake.extraction.page_sets import PageSet
-from wikiquake.extraction.pieces import STAGED, Piece, digest, existing_piece, stage
+from wikiquake.extraction.pieces import STAGED, Piece, digest, stage
 from wikiquake.extraction.task import Result
 from wikiquake.extraction.workers import Runner
 from wikiquake.model.history import History
@@ -51,7 +51,7 @@ class Folder:
         self.path = path
         self.manifest = FolderManifest(version=__version__, settings=settings)
         with naming_input(shown(path)):
-            self._earlier = earlier = layout.earlier_manifest(path, self.manifest.command)
+            earlier = layout.earlier_manifest(path, self.manifest.command)
         present = layout.files_in(path, (*_WORK_FOLDERS, *TABLES)) if earlier else set()
         names = [name for name in present if name.startswith(_RECORDS) and name.endswith(".msgpack")]
         records: list[Record] = [self._read(name, Record) for name in names]
@@ -79,8 +79,6 @@ class Folder:
         """Mark it unfinished, and clear away all work but that finished on unchanged dumps. Returns how many."""
         with naming_input(shown(self.path)):
             storage.make_folder(self.path)  # Here, so that a bad path is named.
-            if self._earlier and self._earlier.format_version == 1:
-                self._adopt_version_1(self._earlier)
         self.manifest.dumps = [record.finished for record in self._sorted_records()]
         kept = {name for record in self._records.values() for name in record.files}
         layout.prepare(self.path, self.manifest, _WORK_FOLDERS, kept)
@@ -91,8 +89,11 @@ class Folder:
         finished = FinishedDump(dump, sum(s.pages for s in shares), sum(s.revisions for s in shares))
         storage.write_bytes(self.path / _file(_HELD_BACK, dump), msgspec.msgpack.encode(held_back))
         self._save(Record(finished, [piece for share in shares for piece in share.pieces], isinstance(held_back, Seam)))
-        for message in filter(None, (share.warning for share in shares)):
-            warnings.warn(message, SkippedRowsWarning, stacklevel=1)
+        problems = shares[0].problems
+        for share in shares[1:]:
+            problems.left_out += share.problems.left_out
+        if messages := problems.summary(dump.path, "dump", dump.bytes, finished.revisions).warnings():
+            warnings.warn(" ".join(messages), SkippedRowsWarning, stacklevel=1)
 
     def finish(self, workers: Runner, progress: Progress) -> None:
         """Add the rows that the dumps held back, and sort everything into the tables."""
@@ -118,16 +119,6 @@ class Folder:
         layout.refuse_other_options(earlier, self.manifest)
         if forgotten := {dump.path for dump in held} - {dump.path for dump in self._dumps}:
             raise InputError(f"it holds the edits of {min(forgotten)}. Give that dump too, or choose another folder.")
-
-    def _adopt_version_1(self, earlier: FolderManifest) -> None:
-        layout.stage_version_1(self.path, earlier)
-        storage.make_folder(self.path / _RECORDS)
-        present = layout.files_in(self.path, _WORK_FOLDERS)
-        for each in earlier.dumps:
-            names = [f"{STAGED}/{name}" for name in each.files]
-            if each.dump in self._dumps and present.issuperset([*names, _file(_HELD_BACK, each.dump)]):
-                finished = FinishedDump(each.dump, each.pages, each.revisions)
-                self._save(Record(finished, [existing_piece(self.path, name) for name in names]))
 
     def _sorted_records(self) -> list[Record]:
         return sorted(self._records.values(), key=lambda record: record.finished.dump.path)

@@ -94,14 +94,3 @@ def publish(
     tidy(path, (*TABLES, *STAGED_TABLES), {file.name for file in manifest.files} | {piece.name for piece in pieces})
     manifest.finished = True
     save_manifest(path, manifest)
-
-
-def stage_version_1(path: Location, earlier: FolderManifest) -> None:
-    """Its tables are what is now staged. This can be interrupted and repeated."""
-    earlier.finished = False
-    save_manifest(path, earlier)
-    for name in STAGED_TABLES:
-        storage.make_folder(path / name)
-    for name in files_in(path, TABLES):
-        with accessing(path):
-            (path / name).rename(path / STAGED / name)  # type: ignore[arg-type]

@@ -14,12 +14,19 @@ from wikiquake.sources.tables.folder_manifest import Dump
 
 
 def extract_dumps(found: Inputs, folder: Folder, workers: Runner, progress: Progress) -> None:
+    _extract_unfinished(found, found.plain_xml, folder, workers, progress)
+    if found.dumps.keys() - folder.finished_dumps:
+        _extract_unfinished(found, set(), folder, workers, progress)
+
+
+def _extract_unfinished(found: Inputs, shared: set[Dump], folder: Folder, workers: Runner, progress: Progress) -> None:
+    """A `shared` dump that turns out to need one reader stays unfinished."""
     # The largest first, so that no worker is left alone with one at the end.
     dumps = sorted(found.dumps.keys() - folder.finished_dumps, key=lambda dump: (-dump.bytes, dump.path))
     cores_each, settings = max(1, workers.jobs // max(1, len(dumps))), folder.manifest.settings
     plan: dict[Task, Dump] = {}
     for dump in dumps:
-        count = share_count(dump.bytes, cores_each) if dump in found.plain_xml else 1
+        count = share_count(dump.bytes, cores_each) if dump in shared else 1
         # A cluster may still be running a task of an interrupted run, which must not overwrite other rows.
         name = f"{short_name(dump)}-{digest(dump, settings, count)}"
         for turn in range(count):
@@ -30,7 +37,8 @@ def extract_dumps(found: Inputs, folder: Folder, workers: Runner, progress: Prog
 
     def finish(task: Task, result: Result) -> None:
         nonlocal done
-        shares[plan[task]][task.share.turn] = result
+        if not result.needs_one_reader:
+            shares[plan[task]][task.share.turn] = result
         if len(shares[plan[task]]) == task.share.readers:
             folder.record(plan[task], [share for _, share in sorted(shares.pop(plan[task]).items())])
         done += 1

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from wikiquake._support.locations import Location, local_copy, shown
 from wikiquake._support.progress import silent
@@ -11,6 +12,7 @@ from wikiquake.extraction.page_sets import PageSet
 from wikiquake.extraction.pieces import Piece, stage
 from wikiquake.model.history import History
 from wikiquake.sources.dump import is_dump
+from wikiquake.sources.dump.order import DisorderError
 from wikiquake.sources.dump.reading import WHOLE, Share, read_dump
 from wikiquake.sources.dump.seams import Seam
 from wikiquake.sources.files.input_file import InputFile
@@ -39,7 +41,9 @@ class Result:
     pieces: list[Piece] = field(default_factory=list)
     held_back: Seam | dict[str, bytes] | None = None
     """What is settled once all dumps are read: XML's seam, or the packed PageSet of a mediawiki_history file."""
-    warning: str | None = None
+    problems: InputProblems = field(default_factory=InputProblems)
+    needs_one_reader: bool = False
+    """The results of all the dump's shares are void."""
 
 
 def run_task(task: Task, report: Callable[[int], None] = lambda offset: None) -> Result:
@@ -53,8 +57,19 @@ def run_task(task: Task, report: Callable[[int], None] = lambda offset: None) ->
             file = InputFile(shown(task.dump), path, "utf-8", silent)
             if is_xml(file):
                 threads = min(task.threads, os.cpu_count() or 1)
-                reading = read_dump(path, options, write, report, share=task.share, threads=threads)
+                read = partial(read_dump, path, options, write, report, share=task.share, threads=threads)
+                try:
+                    reading = read()
+                except (DisorderError, InputError) as error:
+                    # What a share takes for damage may come of skipping to a page within a comment.
+                    if task.share != WHOLE:
+                        return Result(needs_one_reader=True)
+                    if isinstance(error, InputError):
+                        raise
+                    result.pieces.clear()
+                    reading = read(sort=True)
                 result.pages, result.revisions, result.held_back = reading.pages, reading.revisions, reading.seam
+                result.problems.left_out = reading.left_out
             else:
                 _read_history(file, task.settings, write, result)
     except InputError as error:
@@ -77,7 +92,7 @@ def is_xml(file: InputFile) -> bool:
 
 
 def _read_history(file: InputFile, settings: Settings, write: Callable[[History], None], result: Result) -> None:
-    options, problems, pages, rows = settings.read_options(), InputProblems(), PageSet(), 0
+    options, problems, pages, rows = settings.read_options(), result.problems, PageSet(), 0
     for batch in history_batches(file, options, problems):
         edits = wanted_edits(batch.lazy(), options).collect()
         write(History(edits))
@@ -85,4 +100,3 @@ def _read_history(file: InputFile, settings: Settings, write: Callable[[History]
         rows, result.revisions = rows + batch.height, result.revisions + edits.height
     problems.refuse_if_many(rows)
     result.pages, result.held_back = len(pages), pages.packed()
-    result.warning = " ".join(problems.summary(file.name, "mediawiki_history", None, rows).warnings()) or None

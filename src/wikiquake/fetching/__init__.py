@@ -89,9 +89,6 @@ class _Job:
             earlier = layout.earlier_manifest(path, self.manifest.command)
             if earlier and earlier.fetched and earlier.fetched.listed_until:
                 layout.refuse_other_options(earlier, self.manifest)
-                if earlier.format_version == 1 and not earlier.finished:
-                    layout.stage_version_1(path, earlier)
-                    earlier.format_version = self.manifest.format_version
                 if all((path / name).is_file() for name in _files(earlier, earlier.fetched)):
                     self.manifest, self.state = earlier, earlier.fetched
             self._tidy()
@@ -188,7 +185,7 @@ class _Job:
 
 def _files(manifest: FolderManifest, state: Fetched) -> list[str]:
     if manifest.finished:
-        return [file.name for file in manifest.table_files()]
+        return [file.name for file in manifest.files]
     return [*map(_listing, range(state.listings)), *(f"{STAGED}/{name}" for name in state.files)]
 
 

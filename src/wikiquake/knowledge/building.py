@@ -12,15 +12,15 @@ import polars as pl
 from wikiquake._support.files import atomic_write, check_writable, is_stream
 from wikiquake._support.progress import Progress, silent
 from wikiquake.errors import InputError
-from wikiquake.knowledge.facts import Note
+from wikiquake.knowledge.facts import FACT_SCHEMA, Note
 from wikiquake.knowledge.index import FORMAT_VERSION, METADATA_KEY, Contents, Index
 from wikiquake.knowledge.places import default_index
-from wikiquake.knowledge.spool import Spool
 from wikiquake.knowledge.wikidata_dump import is_wikidata, read_wikidata
 from wikiquake.knowledge.yago import is_yago, read_yago
 from wikiquake.model.wikis import database_name
 from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.problems import naming_input
+from wikiquake.sources.spool import Spool
 
 _Reader = Callable[[InputFile, Note], Iterator[pl.DataFrame]]
 # A lookup skips the row groups of other relations and wikis.
@@ -58,7 +58,7 @@ def build_index(
     wanted = pl.col("wiki").is_in([database_name(wiki) for wiki in wikis]).fill_null(True) if wikis else pl.lit(True)
     # Beside the index, because the system's temporary folder is often held in memory.
     with TemporaryDirectory(prefix=".wikiquake-", dir=path.parent) as scratch:
-        spool, used = Spool(Path(scratch)), set()
+        spool, used = Spool(pl.col("subject").hash(), Path(scratch)), set()
         for source, read in readers.items():
             for facts in _read(source, read, progress, notes.append):
                 spool.add(facts.filter(wanted).with_columns(run=run))
@@ -73,7 +73,7 @@ def build_index(
                 for facts in index.scan().collect_batches():
                     spool.add(facts)
         contents = Contents(FORMAT_VERSION, earlier.runs + 1, sorted({*earlier.sources, *used}))
-        counts = _write(spool.distinct(progress), contents, Path(scratch), path)
+        counts = _write(map(_distinct, spool.partitions(progress)), contents, Path(scratch), path)
     if not counts["page"]:
         notes.append("the index has no pages yet" + (f" of {', '.join(wikis)}" if wikis else ""))
     elif not counts["subclass"]:
@@ -131,6 +131,11 @@ def _read(source: Path, read: _Reader, progress: Progress, note: Note) -> Iterat
                 yield facts
     if not found:
         note(f"{source}: nothing in it is of use to the index")
+
+
+def _distinct(facts: pl.DataFrame) -> pl.DataFrame:
+    """Each fact once, with its last `run`, keeping a relation's and a wiki's facts together."""
+    return facts.group_by(FACT_SCHEMA.names()).agg(pl.col("run").max()).sort("relation", "wiki", "subject")
 
 
 def _write(portions: Iterable[pl.DataFrame], contents: Contents, scratch: Path, path: Path) -> Counter[str]:

@@ -26,6 +26,9 @@ class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
     edits: int
     malformed: int = 0
     first_problem: str | None = None
+    start: datetime | None = None
+    end: datetime | None = None
+    """The period that an extracted folder covers."""
     left_out: dict[str, int] = {}
     """Counts of whatever else was not read, by a phrase that starts with a noun: "revision of deleted pages"."""
 

@@ -33,7 +33,11 @@ def load_edits(
     reader = Reader(sources, options)
     tables, histories = list(reader.table_batches(progress)), list[History]()
     reader.read_folders(histories.append)
-    reader.read_dumps(histories.append, progress)
+
+    def retract(batches: int) -> None:
+        del histories[len(histories) - batches :]
+
+    reader.read_dumps(histories.append, retract, progress)
     require_edits(reader.summaries)
     return LoadedEdits(
         merge_placed([*tables, *(history.edits for history in histories)]),

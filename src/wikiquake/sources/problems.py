@@ -9,6 +9,7 @@ from wikiquake.errors import InputError
 from wikiquake.model.detection import InputSummary
 
 MAX_MALFORMED_SHARE = 0.01
+IMPORTED = "revision imported from other wikis"
 
 
 @dataclass

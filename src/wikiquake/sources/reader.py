@@ -3,8 +3,9 @@
 import shutil
 import sys
 import tempfile
+import warnings
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from wikiquake._support.progress import Progress, silent
 from wikiquake.errors import InputError
 from wikiquake.model.detection import InputSummary
 from wikiquake.model.history import History
+from wikiquake.model.period import Period
 from wikiquake.sources.dump import is_dump, is_dump_name
 from wikiquake.sources.files import compression
 from wikiquake.sources.files.input_file import MAX_LINE_BYTES, InputFile, line_too_long
@@ -25,7 +27,13 @@ from wikiquake.sources.inputs import STDIN, Source, expand
 from wikiquake.sources.merge import DUMPS, placed, placed_table
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import InputProblems, naming_input
-from wikiquake.sources.tables.extracted import edit_batches, extracted_files, read_extracted, read_redirects
+from wikiquake.sources.tables.extracted import (
+    covered_period,
+    edit_batches,
+    extracted_files,
+    read_extracted,
+    read_redirects,
+)
 from wikiquake.sources.tables.folder_manifest import is_extracted
 from wikiquake.sources.tables.frames import read_frame
 
@@ -128,20 +136,31 @@ class Reader:
                 self._note_folder(number, history.edits.height)
             sink(replace(history, edits=placed(history.edits, DUMPS + number)))
 
-    def read_dumps(self, sink: Sink, progress: Progress) -> None:
-        """A page may span several dumps, so its rows at their ends come last."""
+    def read_dumps(self, sink: Sink, retract: Callable[[int], None], progress: Progress) -> None:
+        """A page may span several dumps, so its rows at their ends come last.
+
+        A dump that turns out to need sorting is read again, after `retract` is told how many batches are void.
+        """
         if not self.dumps:
             return
+        from wikiquake.sources.dump.order import DisorderError
         from wikiquake.sources.dump.seams import stitch
 
-        rows = 0
+        rows = batches = 0
 
         def place(batch: History) -> None:
-            nonlocal rows
+            nonlocal rows, batches
             sink(replace(batch, edits=placed(batch.edits, 2 * DUMPS - 1, rows)))
-            rows += batch.edits.height
+            rows, batches = rows + batch.edits.height, batches + 1
 
-        seams = [self._read_dump(number, file, place, progress) for number, file in self.dumps.items()]
+        seams = []
+        for number, file in self.dumps.items():
+            batches = 0
+            try:
+                seams.append(self._read_dump(number, file, place, progress, sort=False))
+            except DisorderError:
+                retract(batches)
+                seams.append(self._read_dump(number, file, place, progress, sort=True))
         stitch(filter(None, seams), self.options, place)
 
     def _read_table(self, number: int, table: InputFile | Source, progress: Progress) -> Iterator[pl.DataFrame]:
@@ -164,18 +183,27 @@ class Reader:
         folder = self.folders[number]
         with accessing(folder):
             size = sum(file.stat().st_size for file in extracted_files(folder))
-        self._summaries[number] = InputSummary(name=shown(folder), format="extract", bytes=size, edits=edits)
+        covered = covered_period(folder)
+        self._summaries[number] = InputSummary(
+            name=shown(folder), format="extract", bytes=size, edits=edits, start=covered.start, end=covered.end
+        )
 
-    def _read_dump(self, number: int, file: InputFile, sink: Sink, progress: Progress) -> "Seam | None":
+    def _read_dump(self, number: int, file: InputFile, sink: Sink, progress: Progress, *, sort: bool) -> "Seam | None":
         from wikiquake.sources.dump.reading import read_dump
 
         with naming_input(file.name, self.options.encoding), _at_hand(file, progress) as file:
             size = file.size
             total = None if isinstance(file.content, bytes) or compression.is_compressed(file.content) else size
             reading = read_dump(
-                file.content, self.options, sink, lambda offset: progress(f"Reading {file.name}", offset, total)
+                file.content,
+                self.options,
+                sink,
+                lambda offset: progress(f"Reading {file.name}", offset, total),
+                sort=sort,
             )
-        self._summaries[number] = InputSummary(name=file.name, format="xml", bytes=size, edits=reading.revisions)
+        self._summaries[number] = InputProblems(left_out=reading.left_out).summary(
+            file.name, "xml", size, reading.revisions
+        )
         return reading.seam
 
 
@@ -188,6 +216,23 @@ def require_edits(inputs: tuple[InputSummary, ...]) -> None:
     if any(summary.format in ("xml", "extract") for summary in inputs):
         cause = " in the period and namespaces asked for. Check --from and --to."
     raise InputError(f"{inputs[0].name}{others}: no edits{cause}")
+
+
+def warn_of_missing_periods(inputs: Sequence[InputSummary], asked: Period) -> None:
+    """Only extracted folders state their periods, so any other input may fill a gap."""
+    covered = sorted((each.start, each.end) for each in inputs if each.start and each.end)
+    if len(covered) < len(inputs) or not covered:
+        return
+    reached, stop = asked.start or covered[0][0], asked.end or max(end for _, end in covered)
+    for start, end in (*covered, (stop, stop)):
+        if reached < (gap_end := min(start, stop)):
+            names = inputs[0].name + (" and the other folders" if len(inputs) > 1 else "")
+            warnings.warn(
+                f"{names}: nothing from {reached:%Y-%m-%d %H:%M} to {gap_end:%Y-%m-%d %H:%M} UTC is in the tables, "
+                "so its events are missing. Extract or fetch that period too, or change --from and --to.",
+                stacklevel=3,
+            )
+        reached = max(reached, end)
 
 
 @contextmanager

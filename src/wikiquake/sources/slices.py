@@ -7,8 +7,8 @@ from typing import TypeVar, cast
 import polars as pl
 
 from wikiquake._support.progress import Progress, silent
-from wikiquake.model.edits import known_at
-from wikiquake.model.history import History
+from wikiquake.model.edits import KNOWN_AT, known_at
+from wikiquake.model.history import REDIRECT_SCHEMA, History
 from wikiquake.model.period import Period, within
 from wikiquake.sources.merge import merge_placed, merge_redirects
 from wikiquake.sources.parents import missing_parents, sizes_of, with_deltas
@@ -17,7 +17,7 @@ from wikiquake.sources.spool import Spool
 
 SLICE_ROWS = 500_000
 OVERLAP = timedelta(hours=1)
-"""Copies of an edit are known at most this far apart, so slices are merged with this much of their neighbours."""
+"""Slices are merged with this much of their neighbours. Of copies that are further apart, the earlier is kept."""
 
 Result = TypeVar("Result")
 
@@ -28,6 +28,25 @@ class _DisorderError(Exception):
 
 class _OrphansError(Exception):
     """A slice needs the sizes of revisions that may be in another."""
+
+
+class _RevisionSet:
+    """One bit a revision id, in masks of 64."""
+
+    def __init__(self) -> None:
+        self._masks = pl.DataFrame(schema={"wiki": pl.String, "block": pl.Int64, "mask": pl.UInt64})
+
+    def add_new(self, edits: pl.DataFrame) -> pl.DataFrame:
+        """Add the edits, and return those that were not in the set."""
+        bit = pl.lit(2, pl.UInt64).pow((pl.col("rev_id") % 64).cast(pl.UInt32))
+        ids = edits.select("wiki", block=pl.col("rev_id") // 64, bit=bit)
+        masks = ids.drop_nulls().group_by("wiki", "block").agg(mask=pl.col("bit").bitwise_or())
+        near = self._masks.filter(pl.col("block").is_in(masks["block"].implode()))
+        self._masks = pl.concat([self._masks, masks])
+        earlier = near.group_by("wiki", "block").agg(pl.col("mask").bitwise_or())
+        found = ids.join(earlier, ["wiki", "block"], "left", maintain_order="left")
+        is_copy = (found["bit"] & found["mask"]).fill_null(0) != 0
+        return edits.filter(~is_copy) if is_copy.any() else edits
 
 
 class SlicedEdits:
@@ -41,6 +60,7 @@ class SlicedEdits:
     ) -> None:
         self.reader, self._only, self._parents = reader, only, parents
         self._spool: Spool | None = None
+        self._retracted: list[pl.Expr] = []
         self._kept: list[pl.DataFrame] | None = None
         self._redirects = list(reader.folder_redirects())
         if reader.dumps:
@@ -64,26 +84,38 @@ class SlicedEdits:
     def batches(self, progress: Progress) -> Iterator[pl.DataFrame]:
         """The edits as they were read: in any order, and with any copies."""
         if self._spool:
-            return self._spool.batches(progress)
+            batches = self._spool.batches(progress)
+            return (each.remove(pl.any_horizontal(self._retracted)) for each in batches) if self._retracted else batches
         return (within(batch, self._only or Period()) for batch in self.reader.batches(progress))
 
     def _sort(self, progress: Progress) -> None:
-        spool = Spool()
+        spool = Spool(KNOWN_AT)
         for batch in self.batches(progress):
             spool.add(batch)
 
+        places: list[pl.Series] = []
+
         def add(history: History) -> None:
             spool.add(history.edits)
-            self._redirects += [history.redirects] * self.reader.options.links
+            places.append(history.edits["place"].gather([0, -1] if history.edits.height else []))
+            self._redirects.append(history.redirects if self.reader.options.links else REDIRECT_SCHEMA.to_frame())
 
-        self.reader.read_dumps(add, progress)
+        def retract(batches: int) -> None:
+            del self._redirects[len(self._redirects) - batches :]
+            if void := [place for ends in places[len(places) - batches :] for place in ends]:
+                self._retracted.append(pl.col("place").is_between(void[0], void[-1]))
+
+        self.reader.read_dumps(add, retract, progress)
         self._spool = spool
 
     def _slices(self, progress: Progress) -> Iterator[pl.DataFrame]:
         if self._kept is not None:
             yield from self._kept
             return
+        given = _RevisionSet()
         for period, edits in _merged_slices(self.batches(progress), are_sorted=self._spool is not None):
+            if period != Period():
+                edits = given.add_new(edits)
             if self._parents is not None:
                 edits = with_deltas(edits, self._parents)
             elif period != Period() and len(missing_parents(edits)):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from wikiquake._support.files import alone
+from wikiquake._support.files import alone, atomic_write
 from wikiquake._support.http import is_wikimedia
 from wikiquake._support.phrases import counted
 from wikiquake._support.progress import Progress, silent
@@ -142,15 +142,34 @@ def _transfer(copies: Sequence[LocalCopy], server: Server, folder: Path, progres
 
     mark = folder / DOWNLOAD_FOLDER / UNFINISHED
     try:
-        mark.touch()
+        names = {copy.path.name for copy in copies}
+        others = _awaited(mark) - names
+        _mark_awaited(mark, others | names)
         complete_all((copy for copy in copies if not copy.is_verified), server, report)
-        mark.unlink()
+        _mark_awaited(mark, others)
         for copy in copies:  # Also those that were there before.
             copy.check_start(copy.path)
     except (DownloadError, InputError):
         raise
     except OSError as error:
         raise OSError(f"{folder}: {error.strerror or error}. Put that right and run again to resume.") from error
+
+
+def _awaited(mark: Path) -> set[str]:
+    """The files that unfinished downloads asked for. An empty mark, as 0.1.0 left, tells only of those begun."""
+    if not mark.exists():
+        return set()
+    begun = {part.stem for part in mark.parent.glob("*.part") if not part.name.startswith(".")}
+    names = set(mark.read_text(encoding="utf-8").splitlines()) or begun
+    return {name for name in names if name in begun or not (mark.parent.parent / name).exists()}
+
+
+def _mark_awaited(mark: Path, names: set[str]) -> None:
+    if not names:
+        mark.unlink()
+        return
+    with atomic_write(mark) as file:
+        file.write("\n".join(sorted(names)).encode())
 
 
 def _bytes_left(copies: Sequence[LocalCopy]) -> int:

@@ -92,6 +92,10 @@ class PageHistory:
         self.remember(PageState(revision.id, time, revision.size, text, wikitext or before))
         if not is_within(time, self._output.options.period):
             return None
+        if revision.is_imported:
+            # It is no edit of this wiki, so no day's net change may span it.
+            ended, self.day = self.day, None
+            return ended
 
         change = None
         if self._output.active:

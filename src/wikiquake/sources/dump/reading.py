@@ -1,14 +1,16 @@
 """One dump, or a share of one, as batches of rows."""
 
 import io
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from wikiquake._support.locations import Location
 from wikiquake.errors import InputError
 from wikiquake.model.history import History
+from wikiquake.sources.dump import order
 from wikiquake.sources.dump.pages import Day, Output, PageHistory, is_within
 from wikiquake.sources.dump.records import DumpPage, Revision, SiteInfo
 from wikiquake.sources.dump.scanner import Scanner
@@ -17,6 +19,7 @@ from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
 from wikiquake.sources.files.compression import open_decompressed
 from wikiquake.sources.options import ReadOptions
+from wikiquake.sources.problems import IMPORTED
 
 # Work is uneven along a file, so shares take turns.
 _STRIPE_BYTES = 16 << 20
@@ -45,6 +48,8 @@ class Reading(Struct):
 
     pages: int = 0
     revisions: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
+    """As in `InputSummary`. They are not among `revisions`."""
     seam: Seam | None = None
     """The rows held back for `stitch`. Only the first share has it."""
 
@@ -57,8 +62,12 @@ def read_dump(
     *,
     share: Share = WHOLE,
     threads: int | None = None,
+    sort: bool = False,
 ) -> Reading:
-    """Send `sink` the rows of a share, and now and then `report` the offset in the XML."""
+    """Send `sink` the rows of a share, and now and then `report` the offset in the XML.
+
+    Without `sort`, a file that is not in MediaWiki's order raises DisorderError.
+    """
     scanner = walk = None
     try:
         with open_decompressed(content, threads) as stream:
@@ -67,17 +76,13 @@ def read_dump(
             )
             records = iter(scanner)
             output = Output(cast(SiteInfo, next(records)), options, Tables(sink))
-            walk, due = _Walk(output), 0
-            for record in records:
-                offset = scanner.offset
-                if offset >= due:
-                    report(offset)
-                    due = offset + _REPORT_BYTES
-                output.active = offset // _STRIPE_BYTES % share.readers == share.turn
+            walk, rest = _Walk(output), _reported(cast(Iterator[order.Record], records), scanner, report)
+            for record in order.in_order(rest) if sort else order.checked(rest, is_shared=share != WHOLE):
+                output.active = scanner.offset // _STRIPE_BYTES % share.readers == share.turn
                 if isinstance(record, Revision):
                     walk.add(record)
                 else:
-                    walk.turn_to(cast(DumpPage, record))
+                    walk.turn_to(record)
             if share.turn == 0:
                 output.active = True
                 walk.finish()
@@ -87,6 +92,17 @@ def read_dump(
         raise InputError(f"near byte {scanner.offset if scanner else 0:,} of the XML{page}: {cause}") from error
     output.tables.flush()
     return walk.reading
+
+
+def _reported(
+    records: Iterator[order.Record], scanner: Scanner, report: Callable[[int], None]
+) -> Iterator[order.Record]:
+    due = 0
+    for record in records:
+        if scanner.offset >= due:
+            report(scanner.offset)
+            due = scanner.offset + _REPORT_BYTES
+        yield record
 
 
 class _Walk:
@@ -119,7 +135,11 @@ class _Walk:
         history, output = self._history, self._output
         if history is None:
             return
-        self.reading.revisions += output.active and is_within(revision.timestamp, output.options.period)
+        if output.active and is_within(revision.timestamp, output.options.period):
+            if revision.is_imported:
+                self.reading.left_out[IMPORTED] += 1
+            else:
+                self.reading.revisions += 1
         if self._is_at_start and revision.parent_id:
             self._opening = Opening(history.page, [])
             self._is_gathering_opening = self._is_in_opening_day = True

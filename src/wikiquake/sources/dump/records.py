@@ -72,6 +72,11 @@ class Revision(Struct, gc=False):
     text: bytes | None
     """Still escaped as XML. None where it is hidden or missing, and empty where the page was blanked."""
 
+    @property
+    def is_imported(self) -> bool:
+        """No user's name holds ">", which an import puts between the other wiki and the name there."""
+        return self.user is not None and ">" in self.user
+
 
 def size_and_text(size: int | None, body: bytes, sha1: str | None, is_stub: bool) -> tuple[int | None, bytes | None]:
     """Dumps write lost and hidden text as empty, so only the hash can tell that a page was blanked."""

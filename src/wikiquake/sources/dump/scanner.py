@@ -132,7 +132,7 @@ class Scanner:
     def _refuse_false_page(self, xml: bytes) -> None:
         """Another reader of this file may have skipped to it."""
         if self._next_wanted and any(_PAGE_HEAD.match(xml, found.start()) for found in re.finditer(b"<page>", xml)):
-            raise InputError("a <page> is within a comment or an element, so the file cannot be shared. Give --jobs 1.")
+            raise InputError("a <page> is within a comment or an element, so the file needs a single reader.")
 
     def _enter_root(self) -> Element:
         self._refill()
@@ -156,6 +156,8 @@ class Scanner:
             self._enter(tag)
             header = {}
             while (child := self._next_child()) and (name := _name(child)) != b"revision":
+                if name == b"page":
+                    raise _unclosed()
                 element = self._element(child)
                 if name in header:
                     raise ValueError(f"<{name.decode()}> comes twice")
@@ -171,7 +173,9 @@ class Scanner:
                 return
             elif _name(child) == b"revision":
                 yield elements.revision(self._element(child))
-            elif _name(child) in (*_PAGE_FIELDS, b"page"):
+            elif _name(child) == b"page":
+                raise _unclosed()
+            elif _name(child) in _PAGE_FIELDS:
                 raise ValueError(f"<{_name(child).decode()}> comes after a revision of its page")
             else:
                 self._element(child)
@@ -228,6 +232,8 @@ class Scanner:
             return tag
         expected = self._open.pop()[1]
         if tag["markup"][:-1].rstrip(_BLANK) != expected[:-1]:
+            if expected.endswith(b"page>") and _name(tag) == b"mediawiki":
+                raise _unclosed()
             raise ValueError(f"{expected.decode()} was expected")
         self._at = tag.end()
         return None
@@ -260,6 +266,8 @@ class Scanner:
                 raise _truncated()
             length = token.end() - self._at
             if token["name"]:
+                if _name(tag) == b"revision" and _name(token) == b"page" and not token["end"]:
+                    raise _unclosed()
                 if (tag_bytes := tag_bytes + len(token["markup"])) > MAX_ELEMENT_TAG_BYTES:
                     raise ValueError(f"an element holds more than {MAX_ELEMENT_TAG_BYTES >> 20} MiB of tags")
                 if not token["markup"].endswith(b"/>"):
@@ -305,6 +313,13 @@ def _name(tag: re.Match[bytes]) -> bytes:
 
 def _unescape(value: bytes) -> str:
     return unescape(value).decode()
+
+
+def _unclosed() -> InputError:
+    return InputError(
+        "a <page> is not closed, as when an export is interrupted and resumed. "
+        "Remove the unfinished page, or end it with </page> after its last whole revision."
+    )
 
 
 def _truncated() -> InputError:

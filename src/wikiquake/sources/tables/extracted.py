@@ -27,7 +27,7 @@ BATCH_ROWS = 500_000
 
 
 def extracted_files(folder: Location) -> list[Location]:
-    return [folder / file.name for file in _finished_manifest(folder).table_files()]
+    return [folder / file.name for file in _finished_manifest(folder).files]
 
 
 def read_extracted(folder: Location, options: ReadOptions) -> History:
@@ -53,9 +53,8 @@ def edit_batches(folder: Location, options: ReadOptions) -> Iterator[pl.DataFram
     manifest = _finished_manifest(folder)
     for files in _overlapping(manifest.files_of("edits", options.period)):
         edits = wanted_edits(_scan(folder, manifest, "edits", files), options)
-        is_sorted = len(files) == 1 and files[0].first
-        for part in [edits] if is_sorted else (part.sort(EDIT_ORDER, maintain_order=True) for part in _by_time(edits)):
-            yield from _collect(part).iter_slices(BATCH_ROWS)
+        rows = _collect(edits if len(files) == 1 else edits.sort(EDIT_ORDER, maintain_order=True))
+        yield from rows.iter_slices(BATCH_ROWS)
 
 
 def read_redirects(folder: Location) -> pl.DataFrame:
@@ -66,13 +65,15 @@ def read_redirects(folder: Location) -> pl.DataFrame:
 
 def extracted_span(folder: Location) -> Period:
     """From the first edit to just after the last. With no edits, it ends where it starts."""
-    manifest = _finished_manifest(folder)
-    files = manifest.files_of("edits", Period())
+    files = _finished_manifest(folder).files_of("edits", Period())
     times = [time for file in files for time in (file.first, file.last) if time]
-    if not times:
-        ends = _scan(folder, manifest, "edits", files).select(a=pl.min("timestamp"), b=pl.max("timestamp"))
-        times = [time for time in _collect(ends).row(0) if time]
     return Period(min(times), max(times) + timedelta.resolution) if times else Period(EPOCH, EPOCH)
+
+
+def covered_period(folder: Location) -> Period:
+    """The period that was extracted. Where that was left open, it reaches as far as the days with edits."""
+    settings, days = _finished_manifest(folder).settings, extracted_span(folder).in_whole_days()
+    return Period(settings.start or days.start, settings.end or days.end)
 
 
 def scan_files(files: Sequence[Location]) -> pl.LazyFrame:
@@ -124,15 +125,5 @@ def _wanted_lists(rows: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame:
 
 
 def _overlapping(files: Sequence[TableFile]) -> Iterator[list[TableFile]]:
-    """Files that have to be sorted together: those of one overfull moment, or all of a version 1 folder."""
+    """Files that have to be sorted together: those of one overfull moment."""
     return (list(group) for _, group in groupby(files, lambda file: file.first))
-
-
-def _by_time(edits: pl.LazyFrame) -> Iterator[pl.LazyFrame]:
-    """Unsorted files, a batch's worth of time at a scan."""
-    hour = pl.col("timestamp").dt.truncate("1h")
-    hours = _collect(edits.group_by(hour).len().sort("timestamp"))
-    batch = (pl.col("len").cast(pl.Int64).cum_sum() // BATCH_ROWS).alias("batch")
-    ends = hours.group_by(batch, maintain_order=True).agg(a=pl.first("timestamp"), b=pl.last("timestamp"))
-    for _, first, last in ends.rows():
-        yield edits.filter(pl.col("timestamp").is_between(first, last + timedelta(hours=1), closed="left"))

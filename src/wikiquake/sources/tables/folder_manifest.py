@@ -62,8 +62,6 @@ class FinishedDump(msgspec.Struct, frozen=True, omit_defaults=True):
     dump: Dump
     pages: int
     revisions: int
-    files: list[str] = []
-    """In format version 1, its Parquet files."""
 
 
 class Fetched(msgspec.Struct, kw_only=True):
@@ -81,7 +79,7 @@ class Fetched(msgspec.Struct, kw_only=True):
 
     @property
     def files(self) -> list[str]:
-        """Its parts, which are staged, or in format version 1 are the tables themselves."""
+        """Its parts, which are staged."""
         return [f"{table}/{fetched_part(part)}.parquet" for part in range(self.parts) for table in TABLES]
 
 
@@ -117,16 +115,8 @@ class FolderManifest(msgspec.Struct, kw_only=True):
     def command(self) -> str:
         return "fetch" if self.fetched else "extract"
 
-    def table_files(self) -> list[TableFile]:
-        if self.format_version > 1:
-            return self.files
-        if self.fetched:
-            return [TableFile(name) for name in self.fetched.files]
-        seams = [f"{table}/seams.parquet" for table in TABLES]
-        return [TableFile(name) for name in (*(name for dump in self.dumps for name in dump.files), *seams)]
-
     def files_of(self, table: str, period: Period) -> list[TableFile]:
-        return [file for file in self.table_files() if file.name.startswith(f"{table}/") and file.meets(period)]
+        return [file for file in self.files if file.name.startswith(f"{table}/") and file.meets(period)]
 
 
 def is_extracted(folder: Location) -> bool:
@@ -144,6 +134,11 @@ def read_manifest(folder: Location) -> FolderManifest:
         content = msgspec.json.decode(text, type=dict)
         if (version := msgspec.convert(content.get("format_version"), int)) > FORMAT_VERSION:
             raise InputError(f"it has format version {version}, from a newer wikiquake. Upgrade wikiquake.")
+        if version < FORMAT_VERSION:
+            raise InputError(
+                f"it has format version {version}, which no release of wikiquake wrote. "
+                "Extract or fetch again, into a new folder."
+            )
         return msgspec.convert(content, FolderManifest)
     except msgspec.DecodeError as error:
         raise InputError(f"its {MANIFEST} is damaged ({error}). Delete the folder and extract again.") from error
