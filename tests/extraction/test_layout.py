@@ -122,7 +122,7 @@ def test_a_version_1_folder_is_refused_and_left_as_it_is(dumps, out):
     assert manifest.read_text() == text
 
 
-@pytest.mark.parametrize("method", ["spike", "coburst"])
+@pytest.mark.parametrize("method", ["spike", "coreference"])
 def test_detect_names_the_periods_that_its_folders_lack(dumps, tmp_path, method):
     extract(dumps, early := tmp_path / "early", start="2031-03-05", end="2031-03-05", jobs=1)
     extract(dumps, late := tmp_path / "late", start="2031-03-07", jobs=1)

@@ -6,6 +6,7 @@ import lzma
 import os
 import random
 import re
+from functools import partial
 
 import polars as pl
 import py7zr
@@ -16,6 +17,7 @@ from sources.made_up_dumps import assert_same_tables, chain, dump, page, random_
 from wikiquake.errors import InputError
 from wikiquake.sources import ReadOptions, load_edits
 from wikiquake.sources.dump import scanner
+from wikiquake.sources.dump.order import DisorderError
 from wikiquake.sources.dump.reading import read_dump
 from wikiquake.sources.files.compression import open_decompressed
 
@@ -165,13 +167,20 @@ def real_dumps(real_data):
                 yield real_data / "dumps" / row["file"], row
 
 
+def count(path, options):
+    read = partial(read_dump, path, options, lambda batch: None, lambda offset: None)
+    try:
+        return read()
+    except DisorderError:
+        return read(sort=True)
+
+
 def test_real_dumps_have_their_counts(real_data):
     for path, row in real_dumps(real_data):
         loaded = load_edits(path)
-        articles = read_dump(path, ReadOptions(links=False, namespaces=[0]), lambda batch: None, lambda offset: None)
-        pages = read_dump(path, ReadOptions(links=False), lambda batch: None, lambda offset: None).pages
+        articles = count(path, ReadOptions(links=False, namespaces=[0]))
         found = (
-            pages,
+            count(path, ReadOptions(links=False)).pages,
             loaded.edits.height + sum(loaded.inputs[0].left_out.values()),
             loaded.edits.filter(pl.col("namespace") == 0).height + articles.left_out.total(),
         )
