@@ -175,12 +175,19 @@ def count(path, options):
         return read(sort=True)
 
 
+def repeated_pages(path):
+    """The table counts <page> elements, and a dump may give one page in several."""
+    with open_decompressed(path) as stream:
+        titles = re.findall(rb"<title>(.*?)</title>", stream.read())
+    return len(titles) - len(set(titles))
+
+
 def test_real_dumps_have_their_counts(real_data):
     for path, row in real_dumps(real_data):
         loaded = load_edits(path)
         articles = count(path, ReadOptions(links=False, namespaces=[0]))
         found = (
-            count(path, ReadOptions(links=False)).pages,
+            count(path, ReadOptions(links=False)).pages + repeated_pages(path),
             loaded.edits.height + sum(loaded.inputs[0].left_out.values()),
             loaded.edits.filter(pl.col("namespace") == 0).height + articles.left_out.total(),
         )
