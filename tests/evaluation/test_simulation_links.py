@@ -49,6 +49,11 @@ def targets(simulation, column="links"):
     return found
 
 
+@pytest.fixture(scope="module")
+def links(weeks):
+    return targets(weeks)
+
+
 def groups(simulation, label, key):
     return {name: set(rows["title"]) for (name,), rows in simulation.labels.filter(label=label).group_by(key)}
 
@@ -97,8 +102,8 @@ def test_a_few_pages_and_words_are_far_commoner_than_the_rest(weeks):
         assert counts.max() > 100 * counts.median()
 
 
-def test_every_story_links_up_within_days_and_is_linked_from_elsewhere(weeks):
-    links, stories = targets(weeks), groups(weeks, "event", "story").values()
+def test_every_story_links_up_within_days_and_is_linked_from_elsewhere(weeks, links):
+    stories = groups(weeks, "event", "story").values()
     sources = defaultdict(set)
     for source, target in links:
         sources[target].add(source)
@@ -120,17 +125,16 @@ def test_there_is_a_trap_for_each_story_and_one_huge_family(weeks):
 
 
 @pytest.mark.parametrize("kind", ["One author.*", "Mutual links.*", "Blanked.*", "Link spam", "Navigation.*"])
-def test_a_link_trap_has_mutual_links(weeks, kind):
-    links = targets(weeks)
+def test_a_link_trap_has_mutual_links(weeks, links, kind):
     assert {any((a, b) in links and (b, a) in links for a in pages for b in pages) for pages in traps(weeks, kind)} == {
         True
     }
 
 
-def test_busy_pages_touch_their_links_to_each_other_without_adding_them(weeks):
-    added, touched = targets(weeks), targets(weeks, "links_touched")
+def test_busy_pages_touch_their_links_to_each_other_without_adding_them(weeks, links):
+    touched = targets(weeks, "links_touched")
     pairs = [pair for a, b in traps(weeks, "Busy.*") for pair in ((a, b), (b, a))]
-    assert {(pair in touched, pair in added) for pair in pairs} == {(True, False)}
+    assert {(pair in touched, pair in links) for pair in pairs} == {(True, False)}
 
 
 @pytest.mark.parametrize(("kind", "days"), [("Blanked and restored", 0), ("Blanked and restored overnight", 1)])
@@ -140,13 +144,13 @@ def test_a_blanked_page_is_restored(weeks, kind, days):
     assert set(edits.filter(size=0)["wait"]) == {days}
 
 
-def test_every_article_has_a_type_under_a_wordnet_class(weeks):
+def test_every_article_has_a_type_under_a_wordnet_class(weeks, links):
     parents = dict(weeks.types.select("subject", "object").iter_rows())
 
     def kind(title):
         return parents[f"<{title.replace(' ', '_')}>"]
 
-    articles = {*weeks.edits.filter(namespace=0)["title"], *(target for _, target in targets(weeks))}
+    articles = {*weeks.edits.filter(namespace=0)["title"], *(target for _, target in links)}
     assert {parents[parents[kind(title)]] for title in articles} == CLASSES
     assert {len(set(map(kind, pages))) for pages in traps(weeks, "Bursts of one type")} == {1}
 
