@@ -15,6 +15,7 @@ from urllib.parse import urlencode
 import httpx
 import msgspec
 
+from wikiquake._support.backoff import backoff_seconds
 from wikiquake._support.http import (
     ContactNeededError,
     body_chunks,
@@ -38,8 +39,7 @@ MAXLAG_SECONDS = 5
 MAX_ATTEMPTS = 6
 MAX_WAIT_SECONDS = 600.0
 DEFAULT_WAIT_SECONDS = 5.0
-# An impatient client waits this long for an answer, and leaves a failing host alone for up to this long.
-IMPATIENT_TIMEOUT_SECONDS, MAX_REST_SECONDS = 15.0, 300.0
+IMPATIENT_TIMEOUT_SECONDS = 15.0
 # MediaWiki caps a result at 12 MiB before escaping.
 MAX_REPLY_BYTES = 64 << 20
 # Servers commonly refuse addresses over 8 KB.
@@ -67,16 +67,19 @@ class _BusyError(Exception):
 
 @dataclass
 class _Host:
-    """When it may be asked again, and its last failure, for which impatient clients give it a `rest`."""
+    """When it may be asked again, and its last failure, after which impatient clients let it rest."""
 
     due: float = -math.inf
     failure: str = ""
-    failed_at: float = -math.inf
-    rest: float = 0.0
+    failures: int = 0
+    rests_until: float = -math.inf
 
     def fail(self, failure: str, now: float) -> None:
-        self.failure, self.failed_at = failure, now
-        self.rest = min(max(2 * self.rest, DEFAULT_WAIT_SECONDS), MAX_REST_SECONDS)
+        self.failure, self.failures = failure, self.failures + 1
+        self.rests_until = now + backoff_seconds(self.failures, DEFAULT_WAIT_SECONDS)
+
+    def recover(self) -> None:
+        self.failures, self.rests_until = 0, -math.inf
 
 
 @dataclass
@@ -140,9 +143,9 @@ class ActionApi:
         sent = {**self._url.params, "format": "json", "formatversion": "2", "maxlag": str(MAXLAG_SECONDS)}
         sent |= {name: _spelled(value) for name, value in params.items()}
         try:
-            for attempt in range(MAX_ATTEMPTS):
+            for attempt in range(1, MAX_ATTEMPTS + 1):
                 try:
-                    return self._ask_in_turn(sent, DEFAULT_WAIT_SECONDS * 2**attempt)
+                    return self._ask_in_turn(sent, backoff_seconds(attempt, DEFAULT_WAIT_SECONDS))
                 except _BusyError as busy:
                     self.busy = cause = str(busy)
                 if not self._is_patient:
@@ -168,7 +171,7 @@ class ActionApi:
         turn, host = self._turn, self._host
         while True:
             due = host.due
-            if not self._is_patient and self._clock() < max(due, host.failed_at + host.rest):
+            if not self._is_patient and self._clock() < max(due, host.rests_until):
                 raise ApiError(host.failure)
             self._wait_until(due)
             with turn.lock:
@@ -183,7 +186,8 @@ class ActionApi:
                     held = turn if busy.is_rate_limit else host
                     held.due = max(held.due, self._clock() + retry_seconds(busy.retry_after, default_wait))
                     raise
-                host.rest, self._is_let_in = 0.0, True
+                host.recover()
+                self._is_let_in = True
                 return reply
 
     def _wait_until(self, due: float) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
+from wikiquake._support.backoff import backoff_seconds
 from wikiquake.live.backlog import stale_seconds
 from wikiquake.live.event_table import save_quote, select_events
 from wikiquake.live.health import Problems
@@ -23,7 +24,7 @@ FindQuote = Callable[[str, str, Revisions], Quote | None]
 """A sentence from some revisions of a wiki's page. Raises OSError when the wiki cannot be asked."""
 
 _POLL_SECONDS = 0.1
-_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 0.5, 300.0
+_FIRST_RETRY_SECONDS = 0.5
 # An alert that fails this often for a reason other than its destination would hold up all the rest.
 _MAX_FAULTS = 3
 # An alert that is to wait longer was queued by a clock that has since been put back.
@@ -35,7 +36,7 @@ _decode = msgspec.json.Decoder(Alert).decode
 
 def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event) -> Iterator[None]:
     """Send one destination its alerts in order. A crash after sending repeats the alert, under the same key."""
-    pause, faults = _FIRST_RETRY_SECONDS, 0
+    failures = faults = 0
     while not stop.is_set():
         row = store.sql.execute(
             """SELECT seq, ready_at, body FROM deliveries JOIN alerts ON seq = alert
@@ -68,11 +69,11 @@ def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event)
             outcome = "That alert is given up." if failure.permanent else "Retrying."
             problems.report(sink.name, f"{failure} {outcome}", reporter=sink.id)
             if not failure.permanent:
-                stop.wait(max(pause, failure.retry_after or 0))
-                pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+                failures += 1
+                stop.wait(max(backoff_seconds(failures, _FIRST_RETRY_SECONDS), failure.retry_after or 0))
                 continue
             refused = True
-        pause, faults = _FIRST_RETRY_SECONDS, 0
+        failures = faults = 0
         with store.transaction():
             store.set(refused=store.get("refused", 0) + refused)
             for seq in settled:

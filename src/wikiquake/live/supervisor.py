@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from polars.exceptions import PanicException
 
+from wikiquake._support.backoff import backoff_seconds
 from wikiquake.errors import InputError
 from wikiquake.live.health import Problems
 
@@ -14,7 +15,7 @@ Job = Callable[[], Iterable[None]]
 
 # A panic inside Polars is not an Exception.
 FAILURES = (Exception, PanicException)
-_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 300.0
+_FIRST_RETRY_SECONDS = 1.0
 _MAX_CAUSE_CHARACTERS = 300
 
 
@@ -43,17 +44,17 @@ class Supervisor:
             thread.join(max(deadline - time.monotonic(), 0))
 
     def _keep_at(self, part: str, job: Job) -> None:
-        pause = _FIRST_RETRY_SECONDS
+        failures = 0
         while not self.done.is_set():
             try:
                 for _ in job():
                     self.problems.report(part, None, reporter=job)
-                    pause = _FIRST_RETRY_SECONDS
+                    failures = 0
                     if self.done.is_set():
                         break
                 break
             except FAILURES as error:
                 self.problems.report(part, f"{cause_of(error)}. Retrying; the rest goes on.", reporter=job)
-                self.done.wait(pause)
-                pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
+                failures += 1
+                self.done.wait(backoff_seconds(failures, _FIRST_RETRY_SECONDS))
         self.problems.forget(part, reporter=job)

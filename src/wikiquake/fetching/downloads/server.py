@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import httpx
 
+from wikiquake._support.backoff import backoff_seconds
 from wikiquake._support.http import (
     ContactNeededError,
     body_chunks,
@@ -121,7 +122,7 @@ class Server:
                 return attempt()
             except RetryableError as setback:
                 failures = 0 if reached() > furthest else failures + 1
-                furthest, wait = max(furthest, reached()), FIRST_WAIT_SECONDS * 2 ** (failures - 1)
+                furthest, wait = max(furthest, reached()), backoff_seconds(failures, FIRST_WAIT_SECONDS)
                 if failures == MAX_ATTEMPTS:
                     raise GaveUpError(
                         f"{self.url}/{path}: the server still {setback} after {failures} attempts. "

@@ -12,6 +12,7 @@ import msgspec
 import polars as pl
 
 from wikiquake._support.background import Background
+from wikiquake._support.backoff import backoff_seconds
 from wikiquake.action_api import ApiError
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.sources.api import listing
@@ -86,16 +87,17 @@ class Poller:
         return f"{self.name} is not answering." if silence > expected + _SILENCE_SECONDS else None
 
     def _polled(self, polls: "_Polls", done: threading.Event) -> Iterator[Batch]:
-        pause = self._interval
+        failures = 0
         while not done.is_set():
             began = time.monotonic()
             try:
                 yield from polls.poll()
-                pause = self._interval
+                failures = 0
             except ApiError as error:
                 yield Batch(trouble=str(error))
-                pause = max(self._interval, min(2 * pause, _LONGEST_RETRY_SECONDS))
-            done.wait(pause - (time.monotonic() - began))
+                failures += 1
+            pause = backoff_seconds(failures, 2 * self._interval, _LONGEST_RETRY_SECONDS)
+            done.wait(max(pause, self._interval) - (time.monotonic() - began))
 
 
 class _Polls:

@@ -15,6 +15,7 @@ import msgspec
 import polars as pl
 
 from wikiquake._support.background import Background
+from wikiquake._support.backoff import backoff_seconds
 from wikiquake._support.http import user_agent
 from wikiquake.errors import InputError
 from wikiquake.sources.feed import FUTURE_SECONDS, REREAD_SECONDS, Batch, Gap, is_ahead
@@ -102,8 +103,6 @@ class _Follower:
         self._is_recovering = False
 
     def batches(self) -> Generator[Batch, None, None]:
-        first_wait, longest_wait = self._stream.backoff
-        wait = first_wait
         while not self._stop.is_set():
             latest, began = self._position.latest, time.monotonic()
             with closing(self._connect()) as connection:
@@ -115,7 +114,7 @@ class _Follower:
                 )
             lasted = time.monotonic() - began > self._stream.stall_seconds
             if ended is _MOVED or self._position.latest != latest or (lasted and ended.trouble is None):
-                wait, self._failures = first_wait, 0
+                self._failures = 0
                 if ended.trouble is None:
                     continue
             self._failures += 1
@@ -124,8 +123,9 @@ class _Follower:
             if ended.trouble is None and self._failures > _FRUITLESS_CUTS_TOLERATED:
                 self._trouble = self._trouble or f"{self._stream.name} keeps closing the connection with no new events."
             self._trouble = ended.trouble or self._trouble
-            yield from self._pause(max(ended.retry_after, wait * random.uniform(0.5, 1)))
-            wait = min(2 * wait, longest_wait)
+            # Clients that were cut off together should not return together.
+            wait = backoff_seconds(self._failures, *self._stream.backoff) * random.uniform(0.5, 1)
+            yield from self._pause(max(ended.retry_after, wait))
 
     def _connect(self) -> Connection:
         stream, position = self._stream, self._position

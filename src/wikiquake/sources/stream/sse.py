@@ -1,4 +1,8 @@
-"""Server-sent events from a connection's bytes, however they are cut."""
+"""Server-sent events from a connection's bytes, however they are cut.
+
+The parser of httpx2 ends the connection at a frame over its limit, which a resumed stream would send again for ever.
+It also does not tell whether a frame is half received, and takes nearly twice the time.
+"""
 
 import re
 from codecs import BOM_UTF8
