@@ -12,6 +12,7 @@ import msgspec
 import polars as pl
 
 from wikiquake._support.cluster import connect, require_visible
+from wikiquake._support.dispatch import dispatch
 from wikiquake._support.locations import Location, shown
 from wikiquake._support.progress import Progress, silent
 from wikiquake.batch import Found
@@ -134,9 +135,12 @@ def _in_order(
     client: Any, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], report: Callable[[int], None]
 ) -> Iterator[Result]:
     """Results wait in the workers' memory until they are used, so only a few are asked for ahead."""
-    waiting, running = deque(arguments), deque[Any]()
-    for done in range(len(arguments)):
-        while waiting and len(running) <= sum(client.nthreads().values()):
-            running.append(client.submit(task, *waiting.popleft(), pure=False))
+    futures = dispatch(
+        deque(arguments),
+        lambda values: client.submit(task, *values, pure=False),
+        lambda: sum(client.nthreads().values()) + 1,
+        in_order=True,
+    )
+    for done, (_, future) in enumerate(futures):
         report(done)
-        yield running.popleft().result()
+        yield future.result()

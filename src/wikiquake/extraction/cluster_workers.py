@@ -3,17 +3,15 @@
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from wikiquake._support.cluster import require_visible
+from wikiquake._support.dispatch import dispatch
 from wikiquake._support.locations import Location
 from wikiquake.extraction import storage
 from wikiquake.extraction.workers import R, T
-
-# How soon a new worker is given a task.
-_WATCH_SECONDS = 2
 
 
 class ClusterWorkers:
@@ -47,23 +45,13 @@ class ClusterWorkers:
         here: Callable[[T], R] | None = None,
     ) -> None:
         waiting = deque(tasks)
-        running: dict[Any, T] = {}
-        done: SimpleQueue[Any] = SimpleQueue()
         failures: list[Exception] = []
-        while running or (waiting and not failures):
-            # Holding tasks back keeps the scheduler small, and leaves none queued after a failure.
-            for _ in range(0 if failures else min(len(waiting), self.jobs - len(running))):
-                future = self._client.submit(work, waiting[0], pure=False)
-                running[future] = waiting.popleft()
-                future.add_done_callback(done.put)
+        for task, future in dispatch(waiting, partial(self._client.submit, work, pure=False), lambda: self.jobs):
             try:
-                future = done.get(timeout=_WATCH_SECONDS)
-            except Empty:
-                continue
-            try:
-                finish(running.pop(future), future.result())
+                finish(task, future.result())
             except Exception as error:
                 failures.append(error)
+                waiting.clear()
             # Or else Dask would run it again when the worker that holds the result dies.
             future.release()
         if failures:

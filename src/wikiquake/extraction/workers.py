@@ -7,11 +7,14 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from multiprocessing import Pipe, resource_tracker
 from threading import Lock, Thread
 from typing import Any, Protocol, TypeVar
+
+from wikiquake._support.dispatch import dispatch
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -74,32 +77,43 @@ class Workers:
         finish: Callable[[T, R], None],
         here: Callable[[T], R] | None = None,
     ) -> None:
-        waiting, lock = deque(tasks), Lock()
+        waiting, lock = deque(tasks[1:]), Lock()
         failures: list[Exception] = []
 
-        def serve(run: Callable[[T], R], task: T | None) -> None:
+        @contextmanager
+        def noting_failure() -> Iterator[None]:
             try:
-                while task:
-                    result = run(task)
-                    with lock:
-                        finish(task, result)
-                        task = waiting.popleft() if waiting and not failures else None
-            except BrokenExecutor:
-                failures.append(OSError("a worker was killed, perhaps for memory. Resume with fewer --jobs."))
+                yield
             except Exception as error:
-                failures.append(error)
+                killed = OSError("a worker was killed, perhaps for memory. Resume with fewer --jobs.")
+                failures.append(killed if isinstance(error, BrokenExecutor) else error)
+                waiting.clear()
 
-        firsts = [waiting.popleft() for _ in range(min(self.jobs, len(tasks)))]
-        self.start(len(firsts))
-        with ThreadPoolExecutor(self.jobs) as threads:
+        def run_elsewhere(pool: Any) -> None:
+            with noting_failure():
+                for task, future in dispatch(waiting, partial(pool.submit, work), lambda: self.jobs - 1):
+                    with noting_failure(), lock:
+                        finish(task, future.result())
+
+        def run_here(task: T) -> None:
+            with noting_failure():
+                result = (here or work)(task)
+                with lock:
+                    finish(task, result)
+
+        self.start(min(self.jobs, len(tasks)))
+        # This process works in its main thread, where Ctrl-C reaches it, so another thread serves the pool.
+        with ThreadPoolExecutor(1) as thread:
             try:
-                others = [
-                    threads.submit(serve, lambda task: self._pool.submit(work, task).result(), first)
-                    for first in firsts[1:]
-                ]
-                serve(here or work, firsts[0] if firsts else None)
+                others = [thread.submit(run_elsewhere, self._pool)] if waiting and self._pool else []
+                for task in tasks[:1]:
+                    run_here(task)
+                with suppress(IndexError):
+                    while True:
+                        run_here(waiting.popleft())
                 wait(others)
             finally:
+                waiting.clear()
                 self.close()
         if failures:
             raise failures[0]

@@ -1,64 +1,49 @@
 """Sharing the files among the few connections that are allowed."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
 
+from wikiquake._support.dispatch import dispatch
 from wikiquake.fetching.downloads.local import LocalCopy
 from wikiquake.fetching.downloads.server import CONNECTIONS, GaveUpError, Server
 
-_REPORT_SECONDS, _PARTING_SECONDS = 0.25, 1.0
+_PARTING_SECONDS = 1.0
 
 
 def complete_all(copies: Iterable[LocalCopy], server: Server, report: Callable[[], None]) -> None:
     """Stops at the first failure. `report` is called now and then, on the caller's thread."""
-    waiting, lock, ended = deque(copies), threading.Lock(), threading.Event()
-    errors: list[Exception] = []
-    working = CONNECTIONS
+    waiting, connections = deque(copies), CONNECTIONS
+    running: set[Future[None]] = set()
 
-    def take() -> LocalCopy | None:
-        nonlocal working
-        with lock:
-            if waiting:
-                return waiting.popleft()
-            working -= 1
-            if not working:
-                ended.set()
-            return None
+    def complete(copy: LocalCopy, future: Future[None]) -> None:
+        try:
+            copy.complete(server)
+        except Exception as error:
+            future.set_exception(error)
+        else:
+            future.set_result(None)
 
-    def hand_over(copy: LocalCopy) -> bool:
-        """Someone else at this address may hold one of the connections, so go on with fewer."""
-        nonlocal working
-        with lock:
-            if working == 1:
-                return False
-            working -= 1
-            waiting.appendleft(copy)
-            return True
+    def start(copy: LocalCopy) -> Future[None]:
+        running.add(future := Future[None]())
+        # Not a pool, which would hold up Ctrl-C until a stalled read timed out. Once stopped, a thread writes nothing.
+        threading.Thread(target=complete, args=(copy, future), daemon=True).start()
+        return future
 
-    def work() -> None:
-        while copy := take():
-            try:
-                copy.complete(server)
-            except Exception as error:
-                if not (isinstance(error, GaveUpError) and hand_over(copy)):
-                    errors.append(error)
-                    ended.set()
-                return
+    def allowed() -> int:
+        return connections
 
-    # Not a pool, which would hold up Ctrl-C until a stalled read timed out. Once stopped, a thread writes nothing.
-    threads = [threading.Thread(target=work, daemon=True) for _ in range(CONNECTIONS)]
     try:
-        for thread in threads:
-            thread.start()
-        while not ended.wait(_REPORT_SECONDS):
-            report()
+        for copy, future in dispatch(waiting, start, allowed, tick=report):
+            running.remove(future)
+            if isinstance(future.exception(), GaveUpError) and running:
+                # Someone else at this address may hold one of the connections, so go on with fewer.
+                connections = len(running)
+                waiting.appendleft(copy)
+            else:
+                future.result()
     finally:
         server.stop()
-        deadline = time.monotonic() + _PARTING_SECONDS
-        for thread in filter(threading.Thread.is_alive, threads):
-            thread.join(deadline - time.monotonic())
-    if errors:
-        raise errors[0]
+        wait(running, _PARTING_SECONDS)
     report()
