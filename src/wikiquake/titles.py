@@ -6,9 +6,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Mapping
 from functools import cache, lru_cache
 from html.entities import html5
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import unquote
 
 import polars as pl
@@ -103,12 +101,15 @@ class TitleRules:
     @lru_cache(maxsize=1024)
     def for_wiki(cls, wiki: str) -> Self:
         """The rules of a Wikimedia wiki, by database name. Any other wiki gets MediaWiki's English defaults."""
+        # Imported late, since it brings in Requests.
+        from mwconstants.constants.c_namespaces import NAMESPACE_ALIASES
+
         # The tables go by the database's own code, which a few wikis have outgrown.
         code = "be-x-old" if language(wiki) == "be-tarask" else language(wiki)
         is_wikipedia = code is not None and is_encyclopedia(wiki)
         names, aliases = dict(_CANONICAL_NAMES), dict(_WIKIPEDIA_ALIASES if is_wikipedia else {})
         custom: dict[str, str] = {}
-        for name, entry in _constants("c_namespaces")["NAMESPACE_ALIASES"].get(code, {}).items():
+        for name, entry in NAMESPACE_ALIASES.get(code, {}).items():
             number = _CANONICAL_NUMBERS.get(entry.get("canonical", name))
             if not is_wikipedia and (number is None or number in (4, 5)):
                 continue
@@ -254,14 +255,6 @@ def _tidy(title: str) -> str:
 
 @cache
 def _interwiki_prefixes() -> frozenset[str]:
-    languages = _constants("c_languages")["WIKIPEDIA_LANGUAGES"]
-    return frozenset((*languages, *f"{_MORE_LANGUAGES} {_SITE_PREFIXES} {_PROTOCOLS}".split()))
+    from mwconstants import WIKIPEDIA_LANGUAGES
 
-
-@cache
-def _constants(name: str) -> dict[str, Any]:
-    """One of mwconstants' tables. Importing the package would bring in Requests, a tenth of a short run's time."""
-    package: Any = find_spec("mwconstants")
-    spec: Any = spec_from_file_location(name, Path(package.origin).parent / "constants" / f"{name}.py")
-    spec.loader.exec_module(module := module_from_spec(spec))
-    return vars(module)
+    return frozenset((*WIKIPEDIA_LANGUAGES, *f"{_MORE_LANGUAGES} {_SITE_PREFIXES} {_PROTOCOLS}".split()))

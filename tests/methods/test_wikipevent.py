@@ -11,7 +11,7 @@ from planted import at, edit, table
 
 from wikiquake import InputError
 from wikiquake.methods.wikipevent import CoburstAncestor, CoburstEntity, CoburstPmi, CoburstText, Coreference
-from wikiquake.methods.wikipevent.clusters import maximal_cliques
+from wikiquake.methods.wikipevent.cliques import maximal_cliques
 from wikiquake.methods.wikipevent.similarity import jaccard_pairs, pmi_pairs
 from wikiquake.model.history import PAGE_DAY_SCHEMA, History
 
@@ -146,6 +146,14 @@ def test_a_navigation_list_of_hundreds_is_one_clique(gaps):
     pairs = [(a, b) for a, b in itertools.combinations(range(300), 2) if not (gaps and a % 2 == 0 and b == a + 1)]
     edges = pl.DataFrame([*pairs, (0, 900), (901, 902)], ["one", "other"], orient="row")
     assert set(maximal_cliques(edges)) == {frozenset(range(300)), frozenset({0, 900}), frozenset({901, 902})}
+
+
+@pytest.mark.parametrize("density", [0.05, 0.3, 0.6, 0.95])
+def test_maximal_cliques_are_those_of_networkx(density):
+    for seed in range(25):
+        graph = nx.Graph(nx.gnp_random_graph(18, density, seed).edges)
+        edges = pl.DataFrame(list(graph.edges), ["one", "other"], orient="row")
+        assert sorted(map(sorted, maximal_cliques(edges))) == sorted(map(sorted, nx.find_cliques(graph)))
 
 
 def test_thousands_of_identical_bags_stay_one_component_with_few_edges():

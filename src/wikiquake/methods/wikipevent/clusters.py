@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
+import rustworkx
 
-# Beyond this many maximal cliques a page, a graph is a navigation list with gaps, whose cliques are countless.
-_CLIQUES_A_PAGE = 5
-_ALWAYS_ENUMERATED = 200
-
-Pages = frozenset[int]
+from wikiquake.methods.wikipevent.cliques import Pages, graph_of, maximal_cliques
 
 
 @dataclass(frozen=True)
@@ -77,34 +74,8 @@ def component_clusters(edges: pl.DataFrame) -> Clusters:
     return Clusters(members, edges)
 
 
-def maximal_cliques(edges: pl.DataFrame) -> Iterator[Pages]:
-    """Exact, except that the densest core of a graph with countless cliques is taken as one."""
-    import igraph
-
-    whole = igraph.Graph.TupleList(edges.select("one", "other").iter_rows())
-    pending = [whole]
-    while pending:
-        graph = pending.pop()
-        limit = _ALWAYS_ENUMERATED + _CLIQUES_A_PAGE * graph.vcount()
-        names = graph.vs["name"]
-        cliques = graph.maximal_cliques(min=2, max_results=limit)
-        if len(cliques) < limit:
-            yield from (Pages(names[vertex] for vertex in clique) for clique in cliques)
-        elif not graph.is_connected():
-            pending += graph.decompose(minelements=2)
-        else:
-            coreness = graph.coreness()
-            dense = max(coreness) / 2
-            core = [vertex for vertex, degree in enumerate(coreness) if degree >= dense]
-            yield Pages(names[vertex] for vertex in core)
-            graph.delete_edges(graph.es.select(_within=core))
-            pending += graph.decompose(minelements=2)
-
-
 def _merge_groups(older: list[Pages], newer: list[Pages], gamma: float) -> Iterator[tuple[list[int], list[int]]]:
     """The positions of the older and newer clusters that become one, for each cluster that results."""
-    import igraph
-
     holding: dict[int, list[int]] = defaultdict(list)
     for position, pages in enumerate(older):
         for page in pages:
@@ -115,16 +86,19 @@ def _merge_groups(older: list[Pages], newer: list[Pages], gamma: float) -> Itera
         for position, shared in Counter(position for page in pages for position in holding.get(page, ())).items()
         if shared / (len(pages) + len(older[position]) - shared) >= gamma
     ]
-    for group in igraph.Graph(len(older) + len(newer), merges).connected_components():
+    for group in rustworkx.connected_components(graph_of(len(older) + len(newer), merges)):
         yield [n for n in group if n < len(older)], [n - len(older) for n in group if n >= len(older)]
 
 
 def _components(one: pl.Series, other: pl.Series) -> pl.Series:
     """The component of each node, from 0 up to the highest that the edges name."""
-    import igraph
-
-    graph = igraph.Graph(edges=list(zip(one.to_list(), other.to_list(), strict=True)))
-    return pl.Series(graph.connected_components().membership, dtype=pl.UInt32)
+    graph: rustworkx.PyGraph[None, None] = rustworkx.PyGraph()
+    graph.extend_from_edge_list(list(zip(one.to_list(), other.to_list(), strict=True)))
+    labels = [0] * len(graph)
+    for label, nodes in enumerate(rustworkx.connected_components(graph)):
+        for node in nodes:
+            labels[node] = label
+    return pl.Series(labels, dtype=pl.UInt32)
 
 
 def _each_edge_once(edges: pl.DataFrame) -> pl.DataFrame:

@@ -1,14 +1,11 @@
-"""A story's edits over time. Leather scales and draws the curves; the stylesheet colours them."""
+"""A story's edits over time. The stylesheet colours the curves."""
 
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from itertools import chain, groupby
-
-import leather
 
 from wikiquake._support.phrases import duration
 from wikiquake.model.events import Event
@@ -17,8 +14,6 @@ from wikiquake.model.story_details import BIN_SECONDS, LEAD_IN_SECONDS, StoryDet
 _STEPS = 48
 # A sparkline has no axis, so a lone edit must not look like a burst.
 _LEAST_SCALE = 5
-_PERCENT = leather.Linear(0, 100)
-_SPARE_DIGITS = re.compile(r"(?<=\.\d)\d+")
 
 
 @dataclass(frozen=True)
@@ -102,6 +97,4 @@ def _path(counts: tuple[int, ...], peak: int) -> str:
     for count, run in groupby(counts):
         left, step = step, step + len(list(run))
         corners += [(round(100 * x / len(counts), 1), math.ceil(100 * count / peak)) for x in (left, step)]
-    series = leather.Series([*corners, (100.0, 0.0)])
-    drawing = leather.Line("currentColor").to_svg(100, 100, _PERCENT, _PERCENT, series, None)
-    return _SPARE_DIGITS.sub("", drawing[0].get("d"))
+    return "M " + " L ".join(f"{x:.1f} {100 - y:.1f}" for x, y in (*corners, (100, 0)))

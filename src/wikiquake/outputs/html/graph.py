@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 
+import numpy as np
+import rustworkx
+
 from wikiquake.model.events import Edge, Page
 from wikiquake.model.story_details import CHARTED_PAGES, StoryDetails
 from wikiquake.model.wikis import language
@@ -93,12 +96,18 @@ def _radius(share: float) -> int:
 
 @lru_cache(maxsize=256)
 def _layout(nodes: int, edges: tuple[tuple[int, int], ...]) -> list[tuple[float, float]]:
-    import igraph
-
     if nodes <= len(_TRIANGLE):
         return _TRIANGLE[:nodes]
+    graph: rustworkx.PyGraph[None, None] = rustworkx.PyGraph(multigraph=False)
+    graph.add_nodes_from([None] * nodes)
+    graph.add_edges_from_no_data(edges)
+    # Pages with no path between them count as the furthest apart. Otherwise the parts are crowded into one row.
+    distances = rustworkx.distance_matrix(graph)
+    distances[distances == 0] = max(distances.max(), 1)
+    np.fill_diagonal(distances, 0)
     # Kamada and Kawai's layout starts from a circle and draws no random numbers.
-    xs, ys = zip(*igraph.Graph(nodes, edges).layout_kamada_kawai().coords, strict=True)
+    places = rustworkx.kamada_kawai_layout(rustworkx.PyGraph.from_adjacency_matrix(distances), weight_fn=float)
+    xs, ys = zip(*(places[node] for node in range(nodes)), strict=True)
     return list(zip(_spread(xs, 100 - _MARGIN), _spread(ys, 92 - _MARGIN), strict=True))
 
 
