@@ -1,4 +1,4 @@
-"""Run WikipEvent's five methods on a simulated full-text dump, and print the table in docs/quality.md."""
+"""Run WikipEvent's five methods on a simulated full-text dump, and print the table in docs/quality-and-speed.md."""
 
 import argparse
 import tempfile

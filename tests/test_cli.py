@@ -1,6 +1,7 @@
 import inspect
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -74,6 +75,22 @@ def test_a_few_malformed_rows_are_reported(edits):
 def test_every_parameter_of_every_method_is_an_option():
     parameters = {field.name for method in METHODS.values() for field in fields(method)}
     assert parameters <= inspect.signature(detect).parameters.keys()
+
+
+def test_help_shows_each_parameter_in_the_panel_of_the_methods_that_take_it():
+    shown = {
+        option.replace("-", "_"): panel.partition(":")[0]
+        for panel in run("detect", "--help").stdout.split("\nOptions of ")[1:]
+        for option in re.findall(r"^  --([\w-]+)", panel, re.MULTILINE)
+    }
+    takers = {}
+    for name, method in METHODS.items():
+        for field in fields(method):
+            takers.setdefault(field.name, {})[name.partition("-")[0]] = None
+    del takers["as_published"]
+    panels = {"fused", "spike", "coedit", "coreference", "coburst", "coreference and coburst"}
+    titles = {name: " and ".join(methods) for name, methods in takers.items()}
+    assert shown == {name: title if title in panels else "several methods" for name, title in titles.items()}
 
 
 def test_help_loads_no_heavy_library():

@@ -74,7 +74,7 @@ def test_examples_run_in_their_order(page, tmp_path, monkeypatch, own_mediawiki)
 
 def test_the_service_and_its_settings_are_understood(tmp_path):
     """They name system folders, so they are parsed rather than run."""
-    page = ROOT / "docs" / "watch.md"
+    page = ROOT / "docs" / "watching.md"
     (tmp_path / "watch.toml").write_text(dict(blocks(page))["toml"], encoding="utf-8")
     (service,) = (example for example in examples(page) if example.language == "ini")
     name, *arguments = (word.replace("%d", str(tmp_path)) for word in service.arguments)
@@ -82,9 +82,22 @@ def test_the_service_and_its_settings_are_understood(tmp_path):
 
 
 def test_every_command_and_public_name_is_documented():
-    assert [name for name in COMMANDS if f"`wikiquake {name}" not in read("docs/command-line.md")] == []
+    assert [name for name in COMMANDS if f"`wikiquake {name}" not in read("docs/reference.md")] == []
     functions = [name for name in wikiquake.__all__ if name[0].islower()]
-    assert [name for name in functions if f"`{name}(" not in read("docs/python.md")] == []
+    assert [name for name in functions if f"`{name}(" not in read("docs/reference.md")] == []
+
+
+def test_every_parameter_of_every_method_is_documented():
+    listed = read("docs/reference.md").partition("## Parameters of the methods")[2].partition("\n#")[0]
+    parameters = {name for method in METHODS.values() for name in asdict(method())} - {"as_published"}
+    assert parameters - set(re.findall(r"`(\w+)`", listed)) == set()
+
+
+def test_the_source_points_to_pages_that_exist():
+    files = [path for folder in ("src", "scripts", "benchmarks") for path in (ROOT / folder).rglob("*.py")]
+    pointers = {name for path in [*files, ".importlinter"] for name in re.findall(r"\bdocs/[\w-]+\.md", read(path))}
+    assert pointers
+    assert [name for name in pointers if not (ROOT / name).exists()] == []
 
 
 def test_the_readme_leads_to_every_page():
@@ -105,18 +118,18 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_named_code_exists():
-    names = re.findall(r"`([a-z_.]+:[\w.]+)`", read("docs/methods.md") + read("docs/architecture.md"))
+    names = re.findall(r"`([a-z_.]+:[\w.]+)`", read("docs/reference.md") + read("docs/contributing.md"))
     names.remove("module:object")
     assert len(names) > 20
     assert all(pkgutil.resolve_name(f"wikiquake.{name}") for name in names)
-    layers = read("docs/architecture.md").partition("## Layers")[2].partition("\n## ")[0]
+    layers = read("docs/contributing.md").partition("## Layers")[2].partition("\n## ")[0]
     modules = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]+", layers, re.MULTILINE)))
-    assert set(modules) <= {module.name for module in pkgutil.iter_modules(wikiquake.__path__)}
+    assert {*modules, "__main__"} == {module.name for module in pkgutil.iter_modules(wikiquake.__path__)}
 
 
 def test_the_listed_corrections_are_what_as_published_switches_off():
     switched = set()
     for method in (method for name, method in METHODS.items() if name != "fused"):
         switched |= {name for name, _ in asdict(method()).items() - asdict(method(as_published=True)).items()}
-    first_cells = re.findall(r"^\| ((?:`\w+`,? )+)\|", read("docs/methods.md"), re.MULTILINE)
+    first_cells = re.findall(r"^\| ((?:`\w+`,? )+)\|", read("docs/papers.md"), re.MULTILINE)
     assert set(re.findall(r"\w+", " ".join(first_cells))) == switched - {"as_published"}

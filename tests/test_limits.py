@@ -1,4 +1,4 @@
-"""The main limits of docs/limits.md, through the command line under a cap on memory."""
+"""The main limits of docs/reference.md, through the command line under a cap on memory."""
 
 import gzip
 import json

@@ -161,7 +161,7 @@ def test_large_stories_span_wikis_under_other_titles():
 
 
 def distributions(edits):
-    """The figures in docs/simulation.md."""
+    """The statistics to which the background is fitted."""
     human = edits.filter(pl.col("namespace") == 0, ~pl.col("bot"))
     by_editor = human.group_by("user").len()["len"]
     by_page = human.group_by("title").agg(USER.n_unique())["user"]

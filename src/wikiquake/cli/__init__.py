@@ -13,6 +13,7 @@ from wikiquake.cli.events import events
 from wikiquake.cli.extract import extract
 from wikiquake.cli.fetch import fetch
 from wikiquake.cli.index import index
+from wikiquake.cli.panels import PanelledCommand
 from wikiquake.cli.reporting import reported
 from wikiquake.cli.serve import serve
 from wikiquake.cli.simulate import demo, simulate
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 for command in (watch, detect, events, evaluate, serve, extract, fetch, demo, simulate, index, doctor):
     app.command(
+        cls=PanelledCommand,
         # The whole first sentence, which the list of commands would otherwise cut short.
         short_help=(command.__doc__ or "").split(".")[0] + ".",
         context_settings={"auto_envvar_prefix": "WIKIQUAKE"} if command in (watch, doctor) else None,

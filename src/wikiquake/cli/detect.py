@@ -19,9 +19,9 @@ _METHODS = ("fused", "spike", "coedit", "coreference", *_COBURSTS)
 _NOT_FOR_THE_API = ("inputs", "column", "format", "output")
 
 
-def _parameter(help: str) -> Any:
-    """A method's parameter. Left out, it takes the method's own default."""
-    return Option(help=help, show_default=False)
+def _parameter(methods: str, help: str) -> Any:
+    """A parameter of `methods`, shown in their panel. Left out, it takes the method's own default."""
+    return Option(help=help, show_default=False, rich_help_panel=f"Options of {methods}")
 
 
 def detect(
@@ -64,55 +64,75 @@ def detect(
     wikidata: Annotated[bool, Option("--wikidata", help="Ask Wikidata's API for them instead.")] = False,
     contact: ContactOption = None,
     as_published: Annotated[bool, Option("--as-published", help="Run a paper's method with no corrections.")] = False,
-    min_confidence: Annotated[Float, _parameter("fused: report from this confidence (0.8).")] = None,
-    min_edits: Annotated[Int, _parameter("spike: edits in a run (5).")] = None,
-    min_editors: Annotated[Int, _parameter("spike: editors in a run (5).")] = None,
-    max_gap_minutes: Annotated[Float, _parameter("spike: the longest pause in a run (30).")] = None,
-    longer_than_bytes: Annotated[Int, _parameter("spike: the length that an edit must exceed (140).")] = None,
-    length_of: Annotated[Literal["page", "change"] | None, _parameter("spike: what that length is of (page).")] = None,
-    ignore_minor: Annotated[Switch, _parameter("spike: leave out minor edits (yes).")] = None,
-    slot_hours: Annotated[Float, _parameter("coedit: the span of one graph (24).")] = None,
-    update_minutes: Annotated[Float, _parameter("coedit: slide the slot, reporting this often (0: never).")] = None,
-    events_per_slot: Annotated[Int, _parameter("coedit: subgraphs taken from a graph (20; published 10).")] = None,
-    peeling_passes: Annotated[Int, _parameter("coedit: Greedy++ passes (1).")] = None,
-    min_page_editors: Annotated[
-        Int, _parameter("coedit, coburst: editors that a page needs in a day (3; published: any).")
+    min_confidence: Annotated[Float, _parameter("fused", "Report from this confidence (0.8).")] = None,
+    min_edits: Annotated[Int, _parameter("spike", "Edits in a run (5).")] = None,
+    min_editors: Annotated[Int, _parameter("spike", "Editors in a run (5).")] = None,
+    max_gap_minutes: Annotated[Float, _parameter("spike", "The longest pause in a run (30).")] = None,
+    longer_than_bytes: Annotated[Int, _parameter("spike", "The length that an edit must exceed (140).")] = None,
+    length_of: Annotated[
+        Literal["page", "change"] | None, _parameter("spike", "What that length is of (page).")
     ] = None,
+    ignore_minor: Annotated[Switch, _parameter("spike", "Leave out minor edits (yes).")] = None,
+    slot_hours: Annotated[Float, _parameter("coedit", "The span of one graph (24).")] = None,
+    update_minutes: Annotated[Float, _parameter("coedit", "Slide the slot, reporting this often (0: never).")] = None,
+    events_per_slot: Annotated[Int, _parameter("coedit", "Subgraphs taken from a graph (20; published 10).")] = None,
+    peeling_passes: Annotated[Int, _parameter("coedit", "Greedy++ passes (1).")] = None,
     max_editor_pages: Annotated[
-        Int, _parameter("coedit: ignore editors of more pages (30; published 0: none).")
+        Int, _parameter("coedit", "Ignore editors of more pages (30; published 0: none).")
     ] = None,
-    weight_by_focus: Annotated[Switch, _parameter("coedit: weigh an editor by 1/(pages - 1) (a correction).")] = None,
-    split_components: Annotated[Switch, _parameter("coedit: one event a component (a correction).")] = None,
-    delta_days: Annotated[Int, _parameter("coreference, coburst: the lag between edits, delta (7).")] = None,
+    weight_by_focus: Annotated[Switch, _parameter("coedit", "Weigh an editor by 1/(pages - 1) (a correction).")] = None,
+    split_components: Annotated[Switch, _parameter("coedit", "One event a component (a correction).")] = None,
+    delta_days: Annotated[Int, _parameter("coreference and coburst", "The lag between edits, delta (7).")] = None,
     entities_only: Annotated[
-        Switch, _parameter("coreference, coburst: persons, places, artifacts and groups (Dataset A).")
+        Switch, _parameter("coreference and coburst", "Persons, places, artifacts and groups (Dataset A).")
     ] = None,
     over_edits: Annotated[
-        Int, _parameter("coreference, coburst: pages with more edits than this (Dataset B: 50).")
+        Int, _parameter("coreference and coburst", "Pages with more edits than this (Dataset B: 50).")
     ] = None,
-    gamma: Annotated[Float, _parameter("coreference: the Jaccard index at which cliques merge (0.8).")] = None,
+    gamma: Annotated[Float, _parameter("coreference", "The Jaccard index at which cliques merge (0.8).")] = None,
     min_surprise: Annotated[
-        Float, _parameter("coreference: how unusual a pair's editors must be (5; published 0).")
+        Float, _parameter("coreference", "How unusual a pair's editors must be (5; published 0).")
     ] = None,
     max_editor_pairs: Annotated[
-        Int, _parameter("coreference: pairs that one editor may link alone (6; published 0: any).")
+        Int, _parameter("coreference", "Pairs that one editor may link alone (6; published 0: any).")
     ] = None,
     drop_contained: Annotated[
-        Switch, _parameter("coreference: drop a clique within a larger one (a correction).")
+        Switch, _parameter("coreference", "Drop a clique within a larger one (a correction).")
     ] = None,
-    theta: Annotated[Float, _parameter("coburst: the similarity that a pair needs (0.1, PMI 1; published 1).")] = None,
-    burst_scaling: Annotated[Float, _parameter("coburst: Kleinberg's s (1.5).")] = None,
-    burst_cost: Annotated[Float, _parameter("coburst: the cost of rising a state (1).")] = None,
-    burst_states: Annotated[Int, _parameter("coburst: bursting states (3).")] = None,
+    theta: Annotated[
+        Float, _parameter("coburst", "The similarity that a pair needs (0.1, PMI 1; published 1).")
+    ] = None,
+    burst_scaling: Annotated[Float, _parameter("coburst", "Kleinberg's s (1.5).")] = None,
+    burst_cost: Annotated[Float, _parameter("coburst", "The cost of rising a state (1).")] = None,
+    burst_states: Annotated[Int, _parameter("coburst", "Bursting states (3).")] = None,
     max_token_share: Annotated[
-        Float, _parameter("coburst: ignore words and links commoner than this (0.01; published 1).")
+        Float, _parameter("coburst", "Ignore words and links commoner than this (0.01; published 1).")
     ] = None,
-    ancestor_levels: Annotated[Int, _parameter("coburst-ancestor: how far up the types to go (3).")] = None,
-    min_linking_pages: Annotated[Int, _parameter("coburst-pmi: pages that must link to both (2; published 1).")] = None,
-    resolve_redirects: Annotated[Switch, _parameter("Follow links through redirects (a correction).")] = None,
-    ignore_reverts: Annotated[Switch, _parameter("Leave out reverts and what they undid (a correction).")] = None,
-    ignore_bots: Annotated[Switch, _parameter("Leave out bots (a correction).")] = None,
-    merge_ipv6: Annotated[Switch, _parameter("Count an IPv6 /64 as one editor (a correction).")] = None,
+    ancestor_levels: Annotated[
+        Int, _parameter("coburst", "For coburst-ancestor, how far up the types to go (3).")
+    ] = None,
+    min_linking_pages: Annotated[
+        Int, _parameter("coburst", "For coburst-pmi, pages that must link to both (2; published 1).")
+    ] = None,
+    resolve_redirects: Annotated[
+        Switch, _parameter("coreference and coburst", "Follow links through redirects (a correction).")
+    ] = None,
+    min_page_editors: Annotated[
+        Int,
+        _parameter("several methods", "In coedit and coburst, editors that a page needs in a day (3; published: any)."),
+    ] = None,
+    ignore_reverts: Annotated[
+        Switch,
+        _parameter(
+            "several methods", "In all but fused and spike, leave out reverts and what they undid (a correction)."
+        ),
+    ] = None,
+    ignore_bots: Annotated[
+        Switch, _parameter("several methods", "In all but fused, leave out bots (a correction).")
+    ] = None,
+    merge_ipv6: Annotated[
+        Switch, _parameter("several methods", "In spike and coedit, count an IPv6 /64 as one editor (a correction).")
+    ] = None,
 ) -> None:
     """Find the events in history dumps, edit tables, saved streams or API replies."""
     # Polars hands memory back after half a second, only to ask for it again for the next slice.

@@ -1,4 +1,4 @@
-"""Judge events against labels, and count the figures that docs/evaluate.md defines."""
+"""Judge events against labels, and count the figures that docs/reference.md defines."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping

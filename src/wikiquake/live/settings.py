@@ -26,7 +26,7 @@ _ALL = "allwiki"
 
 @dataclass(frozen=True, kw_only=True)
 class WatchSettings:
-    """docs/watch.md explains each, under the name of its option."""
+    """`wikiquake watch --help` explains each, under the name of its option."""
 
     store: Path | None = None
     wiki: Sequence[str] = ()

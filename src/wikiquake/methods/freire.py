@@ -1,4 +1,4 @@
-"""What the two methods of Freire et al. share: their corrections. See docs/freire.md."""
+"""What the two methods of Freire et al. share: their corrections. See docs/papers.md."""
 
 import polars as pl
 

@@ -45,7 +45,7 @@ class Edge(msgspec.Struct, frozen=True, gc=False):
 
 
 class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
-    """A story found in the edits. `pages` has the lead page first; docs/events.md explains every field."""
+    """A story found in the edits. `pages` has the lead page first; docs/reference.md explains every field."""
 
     id: str
     method: str

@@ -1,4 +1,4 @@
-"""The editing that follows no news. Shares and shapes are fitted to real captures: see docs/simulation.md."""
+"""The editing that follows no news. Shares and shapes are fitted to real captures: see docs/quality-and-speed.md."""
 
 from collections.abc import Callable
 

@@ -7,7 +7,7 @@ from wikiquake.methods.parameters import fill_defaults, require_at_least
 
 @dataclass(frozen=True, kw_only=True)
 class CoeditSettings:
-    """None takes the corrected or the published default; see docs/freire.md."""
+    """None takes the corrected or the published default; see docs/papers.md."""
 
     as_published: bool = False
     slot_hours: float = 24

@@ -1,4 +1,4 @@
-"""`fused`: score each page from all the evidence present, then group pages into stories. See docs/fused.md."""
+"""`fused`: score each page from all the evidence present, then group pages into stories. See docs/how-it-works.md."""
 
 from dataclasses import dataclass
 

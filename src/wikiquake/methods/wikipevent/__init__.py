@@ -1,6 +1,6 @@
 """The five methods of Tran et al., "WikipEvent". They are retrospective: each takes a whole period.
 
-docs/methods.md maps the paper's definitions to these modules.
+docs/reference.md maps the paper's definitions to these modules.
 """
 
 from wikiquake.methods.wikipevent.coburst import CoburstAncestor, CoburstEntity, CoburstPmi, CoburstText
