@@ -119,7 +119,7 @@ def test_links_lead_somewhere(page):
 
 def test_the_named_code_exists():
     names = re.findall(r"`([a-z_.]+:[\w.]+)`", read("docs/reference.md") + read("docs/contributing.md"))
-    names.remove("module:object")
+    names = set(names) - {"module:object", "slack:URL", "discord:URL", "json:URL"}
     assert len(names) > 20
     assert all(pkgutil.resolve_name(f"wikiquake.{name}") for name in names)
     layers = read("docs/contributing.md").partition("## Layers")[2].partition("\n## ")[0]
@@ -131,5 +131,6 @@ def test_the_listed_corrections_are_what_as_published_switches_off():
     switched = set()
     for method in (method for name, method in METHODS.items() if name != "fused"):
         switched |= {name for name, _ in asdict(method()).items() - asdict(method(as_published=True)).items()}
-    first_cells = re.findall(r"^\| ((?:`\w+`,? )+)\|", read("docs/papers.md"), re.MULTILINE)
+    corrections = "".join(part.partition("\n#")[0] for part in read("docs/papers.md").split("### Corrections")[1:])
+    first_cells = re.findall(r"^\| ((?:`\w+`,? )+)\|", corrections, re.MULTILINE)
     assert set(re.findall(r"\w+", " ".join(first_cells))) == switched - {"as_published"}

@@ -26,7 +26,7 @@ from wikiquake.sources.stream import EventStream
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Targets:
-    """docs/troubleshooting.md explains each, under the name of its option."""
+    """`wikiquake doctor --help` explains each, under the name of its option."""
 
     wiki: Sequence[str] = ()
     stream: Literal["page_change", "recentchange"] = "page_change"
