@@ -191,14 +191,11 @@ class TitleRules:
         return name if len(name.encode()) <= MAX_TITLE_BYTES else None
 
 
-def normalise_titles(edits: pl.DataFrame, *, prefixed: bool | None = None) -> pl.DataFrame:
+def normalise_titles(edits: pl.DataFrame, *, prefixed: bool) -> pl.DataFrame:
     """Normalise `title` and complete `namespace` by the rules of each row's `wiki`. An illegal title becomes null.
 
-    `prefixed` says whether titles outside the article namespace carry their prefix. By default they do, unless one
-    of them has no colon.
+    `prefixed` says whether titles outside the article namespace carry their prefix.
     """
-    if prefixed is None:
-        prefixed = bool(edits["title"].filter(edits["namespace"] > 0).str.contains(":", literal=True).all())
     return _normalise(edits, TitleRules.for_wiki, prefixed)
 
 

@@ -22,7 +22,8 @@ MOMENT = datetime(2024, 12, 17, 14, 5, 9, tzinfo=UTC)
         "2024-12-17 09:05:09-05",
         "2024/12/17 14:05:09",
         "17.12.2024 14:05:09",
-        "17/12/24 14:05:09",
+        "12/17/24 14:05:09",
+        "17.12.24 14:05:09",
         "12/17/2024 2:05:09 PM",
         "17-Dec-2024 14:05:09",
         "December 17th, 2024 at 2:05:09 pm",
@@ -59,6 +60,12 @@ def test_the_whole_column_settles_the_order_of_day_and_month():
     with pytest.raises(InputError, match=r"'01/02/2024' is ambiguous.*--time-format"):
         parse_times(pl.Series(["01/02/2024 10:00", "03/02/2024 10:00"]))
     assert parse_times(pl.Series(["01/02/2024"]), "%d/%m/%Y")[0] == datetime(2024, 2, 1, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("dates", [["24-12-17 10:00"], ["17/12/24", "18/12/24"], ["13/02/2024"] * 9 + ["02/13/2024"]])
+def test_dates_that_fit_several_orders_or_none_are_refused(dates):
+    with pytest.raises(InputError, match=r"ambiguous.*--time-format"):
+        parse_times(pl.Series(dates))
 
 
 FORMATS = ["%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S%z", "%Y%m%d%H%M%S", "%d.%m.%Y %H:%M:%S", "%b %d, %Y %I:%M:%S %p"]

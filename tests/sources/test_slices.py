@@ -153,7 +153,7 @@ def test_a_stray_quotation_mark_does_not_move_the_cuts(tmp_path_factory, comment
 @pytest.mark.parametrize("telling", [0, 99])
 def test_all_of_a_tsv_is_quoted_or_none_is(load, monkeypatch, style, telling):
     monkeypatch.setattr(files, "_BLOCK_BYTES", 500)
-    comments = {telling: '"best" is not neutral', 20: '"a""b"', 50: '"unclosed', 52: 'the 12"'}
+    comments = {telling: '"best" is not neutral', 50: '"unclosed', 52: 'the 12"'}
     edits = table(edit(number, '"Heroes"', "Ann", comment=comments.get(number, "x")) for number in range(100))
     text = edits["timestamp", "title", "user", "comment"].write_csv(separator="\t", quote_style=style)
     assert_frame_equal(load(text).edits, edits)

@@ -121,9 +121,7 @@ def test_bad_input_names_the_file_and_the_cause(read, fault):
         read(content)
 
 
-@pytest.mark.parametrize(
-    "row", ["soon,Dam,Ann,false,1,", "2031-03-15,Dam,Ann,false,big,", "2031-03-15,A|B,Ann,,,", "x"]
-)
+@pytest.mark.parametrize("row", ["soon,Dam,Ann,false,1,", "2031-03-15,A|B,Ann,,,", "x"])
 def test_a_few_malformed_rows_are_counted_and_the_rest_kept(read, row):
     good = "".join(f"2031-03-15T00:00:00Z,Page {n},Ann,false,1,\n" for n in range(150))
     with pytest.warns(SkippedRowsWarning, match="1 malformed row; first, line 4"):

@@ -2,27 +2,28 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from wikiquake.errors import InputError
 from wikiquake.model.edits import DEFAULT_WIKI
 from wikiquake.model.events import CATEGORIES
 from wikiquake.model.wikis import database_name
 from wikiquake.saved import read_whole
+from wikiquake.sources.files.input_file import HEAD_BYTES
 from wikiquake.sources.problems import naming_input
+from wikiquake.sources.tables.dialect import sniff
 from wikiquake.titles import TitleRules
 
 # Over a million labels.
 MAX_BYTES = 64 << 20
 _LABELS = ("event", "no", "hub", "unsure")
-_COLUMNS = ("title", "label", "story", "category", "wiki", "event")
+_REQUIRED = ("title", "label")
+_COLUMNS = (*_REQUIRED, "story", "category", "wiki", "event")
 _rules = cache(TitleRules.for_wiki)
-_MAX_LINES_ABOVE_HEADER = 50
 
 
 class Label(NamedTuple):
@@ -83,27 +84,27 @@ def _add(labels: LabelFile, row: dict[str, str], default_wiki: str) -> None:
         raise InputError(f"{row['event'] or title} is labelled differently further up. Make the rows agree.")
 
 
+def _known(names: list[str]) -> dict[str, str]:
+    return {name.lower(): name for name in names if name.lower() in _COLUMNS}
+
+
 def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """The line number and the known columns of each row that is not blank."""
-    opening = list(islice(io.StringIO(text, newline=None), _MAX_LINES_ABOVE_HEADER + 1))
-    above = next((number for number, line in enumerate(opening) if _is_header(line)), 0)
-    first = next((line for line in opening[above:] if line.strip(" \t\n,;")), "")
-    delimiter = max("\t,;", key=first.count)
-    # A title may itself start with a quotation mark, which plain TSV leaves as it is.
-    plain = delimiter == "\t" and not first.startswith('"')
-    quoting: Literal[0, 3] = csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL
-    lines = islice(io.StringIO(text, newline=""), above, None)
-    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=not plain)
-    header: list[str] = []
+    if not text.strip():
+        raise InputError("the file is empty. Give a table with the columns title and label.")
+    text = io.StringIO(text, newline=None).read()
+    dialect = sniff(text[:HEAD_BYTES], [text.encode()], _known, _REQUIRED)
+    dialect.check(text.encode(), 1)
+    header, above = [name.lower() for name in dialect.names], dialect.header_line
+    if not set(_REQUIRED) <= set(header):
+        raise InputError("a header must name the columns title and label, and may add story, category and wiki.")
+    if twice := [name for name in _COLUMNS if header.count(name) > 1]:
+        raise InputError(f"there are two columns called {twice[0]}. Remove one.")
+    lines = islice(io.StringIO(text), above, None)
+    reader = csv.reader(lines, delimiter=dialect.separator, quoting=dialect.quoting, skipinitialspace=True, strict=True)
     try:
-        for written in reader:
-            cells = [(_unquoted(cell) if plain else cell).strip() for cell in written]
-            if not any(cells):
-                continue
-            if not header:
-                header = _header(cells)
-                continue
-            if any(cells[len(header) :]) or len(cells) <= max(header.index("title"), header.index("label")):
+        for cells in filter(any, ([cell.strip() for cell in written] for written in reader)):
+            if any(cells[len(header) :]) or len(cells) <= max(map(header.index, _REQUIRED)):
                 raise csv.Error(f"{len(cells)} cells under {len(header)} headings")
             row = dict.fromkeys(_COLUMNS, "") | dict(zip(header, cells, strict=False))
             if row["title"].startswith(("'=", "'+", "'-", "'@", "'＝", "'＋", "'－", "'＠")):
@@ -112,26 +113,3 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     except csv.Error as error:
         line = above + reader.line_num
         raise InputError(f"line {line} is malformed ({error}). Check its separators and quotes.") from error
-    if not header:
-        raise InputError("the file is empty. Give a table with the columns title and label.")
-
-
-def _is_header(line: str) -> bool:
-    return {"title", "label"} <= {cell.strip(' "\n') for cell in re.split("[\t,;]", line.lower())}
-
-
-def _header(cells: list[str]) -> list[str]:
-    names = [cell.lower() for cell in cells]
-    if not {"title", "label"} <= set(names):
-        raise InputError("a header must name the columns title and label, and may add story, category and wiki.")
-    if twice := [name for name in _COLUMNS if names.count(name) > 1]:
-        raise InputError(f"there are two columns called {twice[0]}. Remove one.")
-    return names
-
-
-def _unquoted(cell: str) -> str:
-    """Undo the quoting that a spreadsheet gives a TSV cell with a comma or a quotation mark in it."""
-    inner = cell[1:-1]
-    if cell == f'"{inner}"' and '"' not in inner.replace('""', "") and ('"' in inner or "," in inner):
-        return inner.replace('""', '"')
-    return cell

@@ -1,5 +1,6 @@
 """The spellings of a time that tables and options may use. A time without a zone is UTC."""
 
+import re
 from datetime import date, datetime
 from typing import cast
 
@@ -15,7 +16,7 @@ _CLOCK = (
     r"\s*(?:Z|\(?(?:UTC|GMT)\)?)?\s*(?:(?<sign>[+-])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?)?"
 )
 _WEEKDAY_OR_UTC = r"\b(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|\(?\b(UTC|GMT|AT)\b\)?"
-_NUMERIC_DATE = r"^(?<first>\d\d?)(?<mark>[-/.]) ?(?<second>\d\d?)[-/.] ?(?<year>\d{4}|\d\d)$"
+_NUMERIC_DATE = r"^(?<a>\d\d?)(?<mark>[-/.]) ?(?<b>\d\d?)[-/.] ?(?<c>\d{4}|\d\d)$"
 _PLAIN_DATES = (
     (r"^\d{4} \d", "%Y %m %d"),
     (r"^\d\d? [A-Z]+ \d{4}$", "%d %B %Y"),
@@ -45,8 +46,16 @@ def parse_time(value: str | datetime | date) -> datetime:
     return parsed
 
 
+def is_time(text: str) -> bool:
+    """Whether the text spells a time, if only an ambiguous one."""
+    try:
+        return bool(re.search(r"\d", text) and _parse_any(pl.Series([text])).count())
+    except InputError:
+        return True
+
+
 def parse_times(values: pl.Series, time_format: str | None = None) -> pl.Series:
-    """UTC times, null where a value is not a time. Refuses dates that could be day-first or month-first."""
+    """UTC times, null where a value is not a time. Refuses dates whose order is ambiguous."""
     if values.dtype in (pl.Datetime, pl.Date):
         return _possible(values).cast(TIME)
     if time_format is not None:
@@ -154,19 +163,22 @@ def _parse_dates(dates: pl.Series) -> pl.Series:
 
 
 def _parse_numeric_dates(dates: pl.Series) -> pl.Series:
-    """Dates such as 07/12/2024, in the one order of day and month that fits the whole column."""
+    """Dates such as 07/12/2024 or 24-12-07, in the one order that fits the whole column. Dots mean day first."""
     parts = dates.str.extract_groups(_NUMERIC_DATE).struct.unnest()
-    year = pl.col("year").str.replace(r"^(\d\d)$", "20${1}")
-    day_first, month_first = (
-        parts.select(pl.concat_str(year, month, day, separator=" ").str.to_date("%Y %m %d", strict=False)).to_series()
-        for month, day in (("second", "first"), ("first", "second"))
+    day_first, month_first, year_first = (
+        pl.format("{} {} {}", pl.col(year).str.replace(r"^(\d\d)$", "20${1}"), month, day)
+        .str.extract(r"^(\d{4} \d+ \d\d?)$")
+        .str.to_date("%Y %m %d", strict=False)
+        for year, month, day in (("c", "b", "a"), ("c", "a", "b"), ("a", "b", "c"))
     )
-    if (parts["mark"] == ".").all() or day_first.count() > month_first.count():
-        return day_first
-    if month_first.count() > day_first.count() or month_first.equals(day_first):
-        return month_first
-    example = dates.filter(day_first.ne_missing(month_first))[0]
+    orders = (pl.when(mark=".").then(day_first).otherwise(order) for order in (day_first, month_first, year_first))
+    readings = parts.select(order.alias(str(number)) for number, order in enumerate(orders))
+    any_reading = readings.select(pl.coalesce(pl.all())).to_series()
+    fitting = [reading for reading in readings if reading.count() == any_reading.count()]
+    if fitting and all(reading.equals(fitting[0]) for reading in fitting):
+        return fitting[0]
+    doubtful = next(differs for each in fitting or readings if (differs := each.ne_missing(any_reading)).any())
     raise InputError(
-        f"the date {example!r} is ambiguous: the day or the month may come first. "
-        "Say which with --time-format, such as '%d/%m/%Y %H:%M:%S' or '%m/%d/%Y %H:%M:%S'."
+        f"the date {dates.filter(doubtful)[0]!r} is ambiguous: the column does not settle the order of day, month and "
+        "year. Give it with --time-format, such as '%d/%m/%Y %H:%M:%S', '%m/%d/%Y %H:%M:%S' or '%y-%m-%d %H:%M'."
     )

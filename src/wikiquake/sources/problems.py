@@ -26,9 +26,10 @@ class InputProblems:
         if self._first is None or position < self._first[0]:
             self._first = (position, cause)
 
-    def include(self, other: "InputProblems") -> None:
-        if other._first:
-            self.add(*other._first, other.count)
+    def leave_out(self, what: str, count: int, position: int, value: object) -> None:
+        """Count what is passed over. Its phrase gains the first example."""
+        example = f"{what} (first, {self.unit} {position}: {str(value)[:40]!r})"
+        self.left_out[next((phrase for phrase in self.left_out if phrase.startswith(f"{what} (")), example)] += count
 
     @property
     def first(self) -> str | None:
@@ -42,7 +43,7 @@ class InputProblems:
             edits=edits,
             malformed=self.count,
             first_problem=self.first,
-            left_out=dict(+self.left_out),
+            left_out=dict(self.left_out),
         )
 
     def refuse_if_many(self, good_rows: int) -> None:

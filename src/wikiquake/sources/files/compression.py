@@ -1,5 +1,6 @@
 """Streaming decompression, chosen by a file's first bytes rather than its name."""
 
+import gzip
 import io
 import lzma
 import os
@@ -56,12 +57,6 @@ def _open_file(file: Location) -> Iterator[IO[bytes]]:
 
 def _opener(start: bytes) -> _Opener | None:
     return next((opener for magic, opener in _OPENERS.items() if start.startswith(magic)), None)
-
-
-def _open_gzip(raw: IO[bytes]) -> AbstractContextManager[Any]:
-    import gzip
-
-    return gzip.open(raw)
 
 
 @contextmanager
@@ -122,7 +117,7 @@ def _open_7z(raw: IO[bytes]) -> AbstractContextManager[Any]:
 
 
 _OPENERS: dict[bytes, _Opener] = {
-    b"\x1f\x8b": _open_gzip,
+    b"\x1f\x8b": gzip.open,
     b"BZh": _open_bzip2,
     b"\xfd7zXZ\x00": lzma.open,
     b"\x5d\x00\x00": lzma.open,

@@ -2,7 +2,8 @@
 
 import codecs
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -42,22 +43,19 @@ class InputFile:
 
     @cached_property
     def head_text(self) -> str:
-        text = codecs.getincrementaldecoder(self.encoding)().decode(self.head).removeprefix("\ufeff")
+        text = self._decoded_head.removeprefix("\ufeff")
         if "\0" in text[:100]:
             raise UnicodeError
-        return text
+        return re.sub(r"\r\n?", "\n", text)
 
     @contextmanager
     def open_text(self) -> Iterator[IO[bytes]]:
-        """The decompressed text as UTF-8 without a byte-order mark."""
+        """The decompressed text as UTF-8 without a byte-order mark. Lines that end in a bare CR get line feeds."""
         with open_decompressed(self.content) as stream:
-            if not self._is_utf8:
-                with io.BufferedReader(_AsUtf8(stream, self.encoding)) as text:
-                    text.read(len(codecs.BOM_UTF8) * text.peek().startswith(codecs.BOM_UTF8))
-                    yield text
-                return
-            if self.head.startswith(codecs.BOM_UTF8):
-                stream.read(len(codecs.BOM_UTF8))
+            newline = None if re.match(r"[^\r\n]*\r+[^\r\n]", self._decoded_head) else ""
+            if newline is None or codecs.lookup(self.encoding).name != "utf-8":
+                stream = io.BufferedReader(_AsUtf8(io.TextIOWrapper(stream, self.encoding, newline=newline)))
+            stream.read(len(codecs.BOM_UTF8) * self._decoded_head.startswith("\ufeff"))
             yield stream
 
     def text(self) -> bytes:
@@ -71,7 +69,7 @@ class InputFile:
         with open_decompressed(self.content) as stream:
             return stream.read()
 
-    def line_blocks(self) -> Iterator[tuple[int, bytes]]:
+    def line_blocks(self) -> Generator[tuple[int, bytes], None, None]:
         """The text in blocks of whole lines, each with the number of its first line."""
         line, done = 1, 0
         total = None if isinstance(self.content, bytes) or is_compressed(self.content) else self.size
@@ -91,13 +89,13 @@ class InputFile:
                 yield block, count_byte(block, b"\n")
 
     @property
-    def _is_utf8(self) -> bool:
-        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+    def _decoded_head(self) -> str:
+        return codecs.getincrementaldecoder(self.encoding)().decode(self.head)
 
 
 class _AsUtf8(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], encoding: str) -> None:
-        self._text, self._left = io.TextIOWrapper(stream, encoding, newline=""), b""
+    def __init__(self, text: IO[str]) -> None:
+        self._text, self._left = text, b""
 
     def readable(self) -> bool:
         return True

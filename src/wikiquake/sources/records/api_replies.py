@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 
 from wikiquake.sources.records.rows import EditRow, size_change
-from wikiquake.sources.tables.conversion import NOT_EDITS
 
 _Object = dict[str, Any]
 # Version 1 writes a set flag as "" and omits the others; version 2 writes booleans.
@@ -62,10 +61,6 @@ def reply_changes(reply: ApiReply) -> Iterator[_Object]:
     for page in (*query.allrevisions, *(query.pages.values() if isinstance(query.pages, dict) else query.pages)):
         for revision in msgspec.convert(page.get("revisions", ()), list[_Object]):
             yield page | revision
-
-
-def is_of_unknown_type(fields: _Object) -> bool:
-    return fields.get("type", "edit") not in ("edit", "new", *NOT_EDITS)
 
 
 def api_edit(fields: _Object) -> EditRow | None:

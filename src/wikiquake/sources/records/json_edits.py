@@ -8,17 +8,18 @@ from typing import Annotated, Any
 import msgspec
 import polars as pl
 
+from wikiquake.errors import InputError
 from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import InputProblems
-from wikiquake.sources.records.api_replies import ApiReply, api_edit, is_of_unknown_type, reply_changes
+from wikiquake.sources.records.api_replies import ApiReply, api_edit, reply_changes
 from wikiquake.sources.records.json_rows import FlatLines, Record, records_to_frame
 from wikiquake.sources.records.json_values import Shortcuts, first_values, json_values
 from wikiquake.sources.records.page_change import PageChange, page_change_edit
 from wikiquake.sources.records.recentchange import RecentChange, recentchange_edit
 from wikiquake.sources.records.rows import EditRow, rows_to_frame
 from wikiquake.sources.tables.columns import recognise
-from wikiquake.sources.tables.conversion import UNKNOWN_TYPE, must_be_read_whole, to_edit_table
+from wikiquake.sources.tables.conversion import NOT_EDITS, UNKNOWN_TYPE, must_be_read_whole, to_edit_table
 
 _BATCH_ROWS = 50_000
 _MOST_FLAT_KEYS = 64
@@ -77,6 +78,11 @@ def _rows(value: Any, position: int, problems: InputProblems) -> Iterator[EditRo
             yield from _api_rows(value, position, problems)
         elif isinstance(value.get("error"), dict):
             raise msgspec.ValidationError(f"the API answered with the error {value['error'].get('code')!r}")
+        elif isinstance(next(iter(value.values()), None), dict) and _is_keyed(value):
+            raise InputError(
+                f"the JSON at {problems.unit} {position} is keyed by {next(iter(value))[:40]!r} and the like. "
+                "Write a list of objects instead, each with an edit's timestamp, title and user."
+            )
         elif not _names_a_page(tuple(value)) and (items := _wrapped_items(value)):
             for item in items:
                 yield from _rows(item, position, problems)
@@ -87,7 +93,8 @@ def _rows(value: Any, position: int, problems: InputProblems) -> Iterator[EditRo
 
 
 def _api_rows(change: Record, position: int, problems: InputProblems) -> Iterator[EditRow]:
-    problems.left_out[UNKNOWN_TYPE] += is_of_unknown_type(change)
+    if change.get("type", "edit") not in ("edit", "new", *NOT_EDITS):
+        problems.leave_out(UNKNOWN_TYPE, 1, position, change["type"])
     try:
         yield from filter(None, [api_edit(change)])
     except msgspec.ValidationError as error:
@@ -111,8 +118,19 @@ def _names_a_page(keys: tuple[str, ...]) -> bool:
     return {"title", "user"} <= recognise(keys, {}).keys()
 
 
+def _is_keyed(value: Record) -> bool:
+    """Whether it is a table with a key for each row or each column, which no edit's own fields resemble."""
+    items = list(value.values())
+    if not all(isinstance(item, dict) and item for item in items):
+        return False
+    return all(key[:1].isdigit() for key in value) or (len(items) > 2 and len({tuple(item) for item in items}) == 1)
+
+
 def _wrapped_items(value: Record) -> list[Any] | None:
-    """The rows of a document such as {"edits": [...]}."""
+    """The rows of a document such as {"edits": [...]}, or of Quarry's and pandas' with their names apart."""
+    names, rows = value.get("headers", value.get("columns")), value.get("rows", value.get("data"))
+    if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return [dict(zip(map(str, names), row, strict=True)) if len(row) == len(names) else row for row in rows]
     lists = [item for item in value.values() if isinstance(item, list) and item and isinstance(item[0], dict)]
     return lists[0] if len(lists) == 1 else None
 

@@ -128,7 +128,11 @@ def _items(window: "_Window") -> Iterator[Any]:
 
 
 class _Window:
-    """Moves over a text, holding only a block of it or the value at hand."""
+    """Moves over a text, holding only a block of it or the value at hand.
+
+    ijson splits an array in a fifth less time, but refuses the NaN that Python writes, names no line in its errors,
+    and has no limit on a value's size.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._read, self._decode = codecs.getreader("utf-8")(stream).read, json.JSONDecoder().raw_decode

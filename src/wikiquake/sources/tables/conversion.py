@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from wikiquake.errors import InputError
-from wikiquake.model.edits import SCHEMA, TIME, conform
+from wikiquake.model.edits import REQUIRED, SCHEMA, TIME, conform
 from wikiquake.model.times import parse_times
 from wikiquake.model.wikis import database_name
 from wikiquake.sources.options import ReadOptions
@@ -16,14 +16,17 @@ from wikiquake.titles import TitleRules, normalise_titles
 
 NOT_EDITS = ("log", "categorize", "external")
 """The types of recent change that are no edit."""
+# The codes of `rc_type` and `rc_source` in MediaWiki's database.
+_RC_TYPES = {"0": "edit", "1": "new", "3": "log", "5": "external", "6": "categorize", "wb": "external"}
+_RC_TYPES |= {f"mw.{name}": name for name in _RC_TYPES.values()}
 UNKNOWN_TYPE = "row of an unknown change type"
+# A row with one of these wrong is malformed. Any other cell that cannot be read is unknown.
 _EXPECTED = {
     "timestamp": "a time in a known spelling (give yours with --time-format)",
     "title": "a legal page title",
     "namespace": "a namespace",
 }
 _DAY_AND_MONTH = r"\b\d\d?[-/.] ?\d\d?[-/.] ?\d\d"
-_EXPECTED_BY_TYPE = {pl.Boolean(): "true or false", pl.Int64(): "a whole number", TIME: "a time"}
 
 
 def to_edit_table(
@@ -35,31 +38,34 @@ def to_edit_table(
     prefixed: bool | None = None,
 ) -> pl.DataFrame:
     """The well-formed edits of `raw`. The others go to `problems`, at the `position` of their row in the file."""
-    found = require(raw.columns, options.columns)
-    given = pl.DataFrame({ours: raw[theirs] for ours, theirs in found.items()})
-    if "date" in given.columns:
-        time = pl.col("timestamp").cast(pl.String)
-        is_clock = time.str.contains(r"^\s*\d\d?:")
-        given = given.with_columns(timestamp=pl.when(is_clock).then(pl.format("{} {}", "date", time)).otherwise(time))
-    edits = pl.DataFrame([_convert(column, options) for column in given if column.name != "date"])
-    edits = normalise_titles(_complete(edits, given, options), prefixed=prefixed)
+    found = require(raw.columns, options.columns, str(raw.select(pl.col(pl.String)).head(1).rows()))
+    given = _given(raw, found)
+    edits = _complete(pl.DataFrame([_convert(column, options) for column in given]), given, options)
+    edits = _table_titles(edits, found["title"]) if prefixed is None else normalise_titles(edits, prefixed=prefixed)
 
     unreadable = {name: edits[name].is_null() for name in ("timestamp", "title") if edits[name].has_nulls()}
     for name in given.columns:
-        column = edits.get_column("known_namespace" if name == "namespace" else name, default=given[name])
-        if name not in unreadable and column.dtype != pl.String and column.null_count() > given[name].null_count():
+        column = edits["known_namespace" if name == "namespace" else name]
+        is_text = column.dtype == pl.String and name != "rc_type" and not given[name].dtype.is_nested()
+        if name not in unreadable and not is_text and column.null_count() > given[name].null_count():
             unreadable[name] = column.is_null() & ~values.is_missing(given[name])
-    is_edit = ~edits["type"].is_in(NOT_EDITS).fill_null(False) if "type" in edits.columns else None
-    if unreadable:
-        is_bad = pl.DataFrame(unreadable).select(pl.any_horizontal(pl.all())).to_series()
-        bad_rows = (is_bad if is_edit is None else is_bad & is_edit).arg_true()
-        bad_rows = bad_rows.filter(~_is_filler(raw[bad_rows], found))
-        if len(bad_rows):
-            row = bad_rows[0]
-            name = next(name for name, mask in unreadable.items() if mask[row])
-            problems.add(position(row), _describe(name, found[name], given[name][row], options), len(bad_rows))
-        is_edit = ~is_bad if is_edit is None else is_edit & ~is_bad
-    return conform(edits if is_edit is None else edits.filter(is_edit))
+    if not unreadable and "type" not in edits.columns:
+        return conform(edits)
+    is_edit = ~edits.get_column("type", default=edits["wiki"]).str.to_lowercase().is_in(NOT_EDITS).fill_null(False)
+    # In this order, a row that is dropped has no cells counted.
+    for name in sorted(unreadable, key=lambda name: name not in (*_EXPECTED, "rc_type")):
+        rows = (unreadable[name] & is_edit).arg_true()
+        if name in (*_EXPECTED, "rc_type"):
+            is_edit &= ~unreadable[name]
+        if not len(rows := rows.filter(~_is_filler(raw[rows], found))):
+            continue
+        value, theirs = given[name][rows[0]], found.get(name, name)
+        if name in _EXPECTED:
+            problems.add(position(rows[0]), _describe(name, theirs, value, options), len(rows))
+        else:
+            what = UNKNOWN_TYPE if name == "rc_type" else f"cell of {theirs[:40]!r} that could not be read"
+            problems.leave_out(what, len(rows), position(rows[0]), value)
+    return conform(edits.filter(is_edit))
 
 
 def must_be_read_whole(first_rows: pl.DataFrame, options: ReadOptions) -> bool:
@@ -69,35 +75,51 @@ def must_be_read_whole(first_rows: pl.DataFrame, options: ReadOptions) -> bool:
     return not options.time_format and times.dtype == pl.String and times.str.contains(_DAY_AND_MONTH).any()
 
 
+def _given(raw: pl.DataFrame, found: dict[str, str]) -> pl.DataFrame:
+    """The columns under our names, with a date joined to its clock and pandas' {'old': 1, 'new': 2} taken apart."""
+    given = {ours: raw[theirs] for ours, theirs in found.items()}
+    if (date := given.pop("date", None)) is not None:
+        time = given["timestamp"].cast(pl.String)
+        given["timestamp"] = (date.cast(pl.String) + " " + time).zip_with(time.str.contains(r"^\s*\d\d?:"), time)
+    for name, new, old in (("size", "size", "old_size"), ("revision", "rev_id", "parent_id")):
+        if (pairs := given.get(name)) is not None and pairs.dtype == pl.String and pairs.str.starts_with("{").any():
+            given.setdefault(old, pairs.str.extract(r"old\W: ?(\d+)"))
+            given[new] = pairs.str.extract(r"new\W: ?(\d+)").fill_null(given.get(new, pairs.clear(len(pairs))))
+    return pl.DataFrame(given)
+
+
 def _convert(column: pl.Series, options: ReadOptions) -> pl.Series:
-    name, dtype = column.name, SCHEMA.get(column.name, pl.String)
+    name, dtype = column.name, pl.Int64() if column.name == "old_size" else SCHEMA.get(column.name, pl.String())
     try:
         if dtype == TIME:
             converted = parse_times(column, options.time_format)
-        elif dtype.is_integer() or name == "old_size":
+        elif dtype.is_integer():
             converted = values.integers(column)
         elif dtype == pl.Boolean:
             converted = values.flags(column)
         elif dtype.is_nested():
             converted = values.tags(column) if name == "tags" else values.lists(column)
         else:
-            converted = _text(values.hashes(column) if name == "sha1" else column.cast(pl.String))
+            converted = values.texts(column)
     except (pl.exceptions.PolarsError, TypeError) as error:
-        raise InputError(
-            f"the column for {name!r} holds {column.dtype} values that cannot be read as {dtype}. "
-            f"Convert it, or name another with --column {name}=NAME."
-        ) from error
-    return converted.alias(name)
+        if name in REQUIRED:
+            raise InputError(f"the {name} cannot be {column.dtype}. Name another with --column {name}=NAME.") from error
+        converted = pl.Series(dtype=dtype).clear(len(column))
+    return (converted.replace_strict(_RC_TYPES, default=None) if name == "rc_type" else converted).alias(name)
 
 
-def _text(texts: pl.Series) -> pl.Series:
-    """Empty text is null, as it must be in CSV, so that every format gives the same table."""
-    if texts.name == "user" and (texts.str.starts_with(" ") | texts.str.ends_with(" ")).any():
-        texts = texts.str.strip_chars()
-    is_empty = texts == ""
-    if texts.name in ("sha1", "item"):
-        is_empty = texts.is_in(("", "NA", "N/A", "NULL", "null", "None", "nan", "NaN", "\\N"))
-    return texts.set(is_empty, None) if is_empty.any() else texts
+def _table_titles(edits: pl.DataFrame, their_name: str) -> pl.DataFrame:
+    """A table's titles may lack their namespace's prefix. Each row tells for itself whether its colon ends one."""
+    edits = edits.with_columns(values.percent_decoded(edits[name]) for name in ("title", "user"))
+    # MediaWiki's database holds no prefixes. From 100 on, a wiki names its own namespaces.
+    is_bare = (pl.col("namespace") < 100) & (their_name in ("page_title", "rc_title"))
+    outside = edits.select("wiki", "namespace", "title").with_row_index().filter(pl.col("namespace") > 0)
+    bare = outside.filter(is_bare | ~pl.col("title").str.contains(r"^[^:\d/]+:[^ _]"))
+    if bare.height:
+        edits = edits.with_columns(
+            edits["title"].scatter(bare["index"], normalise_titles(bare, prefixed=False)["title"])
+        )
+    return normalise_titles(edits, prefixed=True)
 
 
 def _complete(edits: pl.DataFrame, given: pl.DataFrame, options: ReadOptions) -> pl.DataFrame:
@@ -120,6 +142,10 @@ def _complete(edits: pl.DataFrame, given: pl.DataFrame, options: ReadOptions) ->
         )
     edits = edits.with_columns(namespace=namespaces, known_namespace=namespaces)
 
+    if "ip" in edits.columns:
+        edits = edits.with_columns(user=pl.coalesce("user", "ip"))
+    if "rc_type" in edits.columns:
+        edits = edits.with_columns(type="rc_type")
     if "type" in edits.columns and "new" not in edits.columns:
         edits = edits.with_columns(new=pl.col("type").replace_strict({"new": True, "edit": False}, default=None))
     if {"size", "old_size"} <= set(edits.columns) and "delta" not in edits.columns:
@@ -141,7 +167,7 @@ def _is_filler(rows: pl.DataFrame, found: dict[str, str]) -> pl.Series:
 def _describe(name: str, their_name: str, value: object, options: ReadOptions) -> str:
     if value is None:
         return f"{their_name} is empty"
-    expected = _EXPECTED.get(name) or _EXPECTED_BY_TYPE.get(SCHEMA.get(name, pl.Int64()), "a list")
+    expected = _EXPECTED[name]
     if name == "timestamp" and options.time_format:
         expected = f"a time in the --time-format {options.time_format!r}"
     return f"{their_name} {str(value)[:80]!r} is not {expected}"

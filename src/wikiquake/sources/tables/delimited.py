@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -17,24 +17,14 @@ from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import InputProblems, truncated
 from wikiquake.sources.tables.columns import recognise, require
 from wikiquake.sources.tables.conversion import must_be_read_whole, to_edit_table
-from wikiquake.sources.tables.quoting import LONGEST_ROW, end_of_rows, is_quoted_tsv
+from wikiquake.sources.tables.dialect import LONGEST_ROW, Dialect, sniff
 
-_SEPARATORS = ",\t;|"
-_MAX_LINES_ABOVE_HEADER = 50
 _BATCH_ROWS = 100_000
 _SHORTEST_ROW = 12
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\n|\r)?")
 
 _Rows = tuple[pl.DataFrame, Callable[[int], int]]
 """The cells, and the line of each row."""
-
-
-@dataclass(frozen=True)
-class _Header:
-    line: int
-    separator: str
-    names: list[str]
-    is_quoted: bool = True
 
 
 @dataclass(frozen=True)
@@ -47,55 +37,42 @@ class _Block:
 
 
 def read_delimited(file: InputFile, options: ReadOptions, problems: InputProblems) -> Iterator[pl.DataFrame]:
-    header = _find_header(file.head_text, options)
-    found = require(header.names, options.columns)
+    with closing(replace(file, progress=silent).line_blocks()) as blocks:
+        texts = (text for _, text in blocks)
+        dialect = sniff(file.head_text, texts, lambda names: recognise(names, options.columns), REQUIRED)
+    names = dialect.names
+    dialect = replace(
+        dialect, names=[f"{name} ({n + 1})" if name in names[:n] else name for n, name in enumerate(names)]
+    )
+    found = require(dialect.names, options.columns, file.head_text)
     # Some programs leave off trailing empty cells, so a row need only reach the last required column.
-    min_cells = 1 + max(header.names.index(found[name]) for name in REQUIRED)
-    is_one_block = "\n" not in file.head_text
-    if header.separator == "\t":
-        with closing(_blocks(replace(file, progress=silent), header, whole=is_one_block)) as blocks:
-            header = replace(header, is_quoted=is_quoted_tsv((block.text for block in blocks), len(header.names)))
+    min_cells = 1 + max(dialect.names.index(found[name]) for name in REQUIRED)
 
     def cells(block: _Block, problems: InputProblems) -> _Rows:
-        rows = None if is_one_block else _read_regular(block, header, min_cells, found, options)
-        raw, line_of = rows or _read_irregular(block, header, min_cells, problems)
-        if raw.height and _ends_inside_row(block, header):
+        dialect.check(block.text, block.line - 1)
+        rows = _read_regular(block, dialect, min_cells, found, options)
+        raw, line_of = rows or _read_irregular(block, dialect, min_cells, problems)
+        if raw.height and _ends_inside_row(block, dialect):
             raise truncated(line_of(raw.height - 1))
         return raw, line_of
 
-    for number, block in enumerate(_blocks(file, header, whole=is_one_block)):
+    for number, block in enumerate(_blocks(file, dialect, whole=False)):
         if number == 0 and not block.is_last and must_be_read_whole(cells(block, InputProblems())[0], options):
-            (block,) = _blocks(file, header, whole=True)
+            (block,) = _blocks(file, dialect, whole=True)
         raw, line_of = cells(block, problems)
         yield to_edit_table(raw, options, problems, line_of)
         if block.is_last:
             return
 
 
-def _find_header(head: str, options: ReadOptions) -> _Header:
-    """The first line that names the required columns, or else the one that comes nearest."""
-    best, best_score = _Header(1, ",", []), (-1, -1, -1)
-    for number, line in enumerate(re.split(r"\r\n|\n|\r", head)[: _MAX_LINES_ABOVE_HEADER + 1], start=1):
-        for separator in _SEPARATORS:
-            names = [name.strip() for name in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
-            found = recognise(names, options.columns)
-            score = (sum(name in found for name in REQUIRED), len(found), len(names) > 1)
-            if names and score > best_score:
-                unique = [f"{name} ({at + 1})" if name in names[:at] else name for at, name in enumerate(names)]
-                best, best_score = _Header(number, separator, unique), score
-        if best_score[0] == len(REQUIRED):
-            break
-    return best
-
-
-def _blocks(file: InputFile, header: _Header, *, whole: bool) -> Generator[_Block, None, None]:
+def _blocks(file: InputFile, dialect: Dialect, *, whole: bool) -> Iterator[_Block]:
     texts = iter([(1, file.text())]) if whole else file.line_blocks()
     text = next(texts)[1]
     lines = _LINE.finditer(text)
-    found = [next(lines) for _ in range(header.line)][-1]
-    block = _Block(text[found.start() :], header.line + 1)
+    found = [next(lines) for _ in range(dialect.header_line)][-1]
+    block = _Block(text[found.start() :], dialect.header_line + 1)
     for line, text in texts:
-        end = end_of_rows(block.text, header.separator) if header.is_quoted else len(block.text)
+        end = dialect.end_of_rows(block.text)
         rest = block.text[end:]
         yield replace(block, text=block.text[:end])
         block = _Block(b"".join((found[0], rest, text)), line - rest.count(b"\n"))
@@ -103,21 +80,21 @@ def _blocks(file: InputFile, header: _Header, *, whole: bool) -> Generator[_Bloc
 
 
 def _read_regular(
-    block: _Block, header: _Header, min_cells: int, found: dict[str, str], options: ReadOptions
+    block: _Block, dialect: Dialect, min_cells: int, found: dict[str, str], options: ReadOptions
 ) -> _Rows | None:
     """Polars' reading, or None if it refuses the block or may have padded a broken row."""
     # It makes a whole row of each empty line.
     if count_byte(block.text, b"\n") * _SHORTEST_ROW > len(block.text):
         return None
-    quote = '"' if header.is_quoted else None
+    quote = '"' if dialect.is_quoted else None
     try:
-        cells = pl.scan_csv(block.text, separator=header.separator, quote_char=quote, infer_schema=False)
+        cells = pl.scan_csv(block.text, separator=dialect.separator, quote_char=quote, infer_schema=False)
         raw = _typed_if_clean(cells, found, options)
     except pl.exceptions.PolarsError:
         return None
-    if raw.width != len(header.names) or any(name.startswith(" ") for name in raw.columns):
+    if raw.width != len(dialect.names) or any(name.startswith(" ") for name in raw.columns):
         return None
-    raw.columns = header.names
+    raw.columns = dialect.names
     if raw[:, min_cells - 1].has_nulls():
         is_short = pl.all_horizontal(pl.nth(range(min_cells - 1, raw.width)).is_null())
         if raw.select((is_short & pl.any_horizontal(pl.all().is_not_null())).any()).item():
@@ -148,21 +125,18 @@ def _typed_if_clean(cells: pl.LazyFrame, found: dict[str, str], options: ReadOpt
         return cells.collect()
 
 
-def _read_irregular(block: _Block, header: _Header, min_cells: int, problems: InputProblems) -> _Rows:
+def _read_irregular(block: _Block, dialect: Dialect, min_cells: int, problems: InputProblems) -> _Rows:
     """Row by row, so that each broken row is counted and the rest are kept."""
-    width = len(header.names)
-    schema = dict.fromkeys(header.names, pl.String)
+    width = len(dialect.names)
+    schema = dict.fromkeys(dialect.names, pl.String)
     batches: list[pl.DataFrame] = []
     rows: list[list[str | None]] = []
     lines: list[int] = []
-    broken, last_broken = InputProblems(), 0
+    last_broken = 0
     text = io.TextIOWrapper(io.BytesIO(block.text), encoding="utf-8", newline="")
+    is_spaced = f"{dialect.separator} " in text.readline()
     reader = csv.reader(
-        text,
-        delimiter=header.separator,
-        quoting=csv.QUOTE_MINIMAL if header.is_quoted else csv.QUOTE_NONE,
-        skipinitialspace=f"{header.separator} " in text.readline(),
-        strict=True,
+        text, delimiter=dialect.separator, quoting=dialect.quoting, skipinitialspace=is_spaced, strict=True
     )
     while True:
         line = block.line + reader.line_num
@@ -173,27 +147,26 @@ def _read_irregular(block: _Block, header: _Header, min_cells: int, problems: In
         except csv.Error as error:
             if block.is_last and "end of data" in str(error):
                 raise truncated(line) from error
-            broken.add(last_broken := line, f"a quoted cell is broken ({error})", block.line + reader.line_num - line)
+            problems.add(last_broken := line, f"a quoted cell is broken ({error})", block.line + reader.line_num - line)
             continue
         if min_cells <= len(cells) and any(cells) and not any(cells[width:]):
             rows.append([cell or None for cell in cells[:width]] + [None] * (width - len(cells)))
             lines.append(line)
         elif "".join(cells).strip():
-            broken.add(last_broken := line, f"the header has {width} cells and this row has {len(cells)}")
+            problems.add(last_broken := line, f"the header has {width} cells and this row has {len(cells)}")
         if len(rows) == _BATCH_ROWS:
             batches.append(pl.DataFrame(rows, schema=schema, orient="row"))
             rows = []
-    problems.include(broken)
     raw = pl.concat([*batches, pl.DataFrame(rows, schema=schema, orient="row")])
-    if last_broken > (lines[-1] if lines else 0) and _ends_inside_row(block, header):
+    if last_broken > (lines[-1] if lines else 0) and _ends_inside_row(block, dialect):
         raise truncated(last_broken)
     return raw, lines.__getitem__
 
 
-def _ends_inside_row(block: _Block, header: _Header) -> bool:
+def _ends_inside_row(block: _Block, dialect: Dialect) -> bool:
     """Whether the file's last line lacks both its line break and some of its cells."""
     if not block.is_last:
         return False
     last = block.text[-LONGEST_ROW:].replace(b"\r", b"\n").rpartition(b"\n")[2].strip(b" \x1a")
     closes_multiline_cell = last.count(b'"') % 2 == 1
-    return bool(last) and not closes_multiline_cell and last.count(header.separator.encode()) + 1 < len(header.names)
+    return bool(last) and not closes_multiline_cell and last.count(dialect.separator.encode()) + 1 < len(dialect.names)

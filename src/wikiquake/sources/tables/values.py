@@ -1,11 +1,14 @@
 """Numbers, flags, lists and hashes as tables spell them. A value that cannot be read becomes null."""
 
+from urllib.parse import unquote
+
 import polars as pl
 
 _TRUE = ("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "vrai", "verdadero")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "faux", "falso")
 _FLAGS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _MISSING = ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n")
+_NO_NAME = ("", "NA", "N/A", "NULL", "null", "None", "nan", "NaN", "\\N")
 _BASE36_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _BASE36_SHA1_LENGTH = 31
 _HEX_SHA1_LENGTH = 40
@@ -15,6 +18,8 @@ _TEXTS = pl.List(pl.String)
 
 def is_missing(values: pl.Series) -> pl.Series:
     """Whether each value says "unknown". Not for titles, users and comments, where "NA" is text."""
+    if values.dtype.is_nested():
+        return values.is_null()
     return values.cast(pl.String).str.strip_chars().str.to_lowercase().is_in(_MISSING).fill_null(True)
 
 
@@ -25,9 +30,9 @@ def integers(values: pl.Series) -> pl.Series:
     if numbers.null_count() == values.null_count():
         return numbers
     texts = values.cast(pl.String).str.strip_chars().str.replace("−", "-", literal=True)
-    # 12.000 is twelve thousand only in a column that also groups like 1.234.
-    dots_group = texts.str.contains(r"\.\d{3}$").any() and texts.str.contains(r"\.\d*[1-9]\d*$").any()
-    marks = r"[,'’\s.]" if dots_group else r"[,'’\s]"
+    # Twelve or twelve thousand.
+    texts = texts.set(texts.str.contains(r"^[-+]?[1-9]\d{0,2}\.000$").fill_null(False), None)
+    marks = r"[,'’\s.]"
     is_grouped = texts.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({marks}\d{{3}})+([.,]00?)?$").fill_null(False)
     ungrouped = texts.str.replace(r"[.,]00?$", "").str.replace_all(marks, "")
     numbers = ungrouped.zip_with(is_grouped, texts.str.replace(r"[.,]0*$", "")).cast(pl.Int64, strict=False)
@@ -65,6 +70,24 @@ def lists(values: pl.Series) -> pl.Series:
     return (
         values.to_frame().select(pl.when(is_json).then(text).str.json_decode(_TEXTS).fill_null(separated)).to_series()
     )
+
+
+def texts(values: pl.Series) -> pl.Series:
+    """Empty text is null, as it must be in CSV, so that every format gives the same table."""
+    cells = hashes(values) if values.name == "sha1" else values.cast(pl.String)
+    if cells.str.starts_with("\t").any():
+        # Quarry's guard against a spreadsheet's formulas.
+        cells = cells.str.replace(r"^\t([-+=@])", "$1")
+    if cells.name == "user" and (cells.str.starts_with(" ") | cells.str.ends_with(" ")).any():
+        cells = cells.str.strip_chars()
+    is_empty = cells.is_in(_NO_NAME) if cells.name in ("sha1", "item", "ip") else cells == ""
+    return cells.set(is_empty, None) if is_empty.any() else cells
+
+
+def percent_decoded(names: pl.Series) -> pl.Series:
+    """MediaWiki allows no %XX in a title or a user's name, so one that has it is URL-encoded."""
+    encoded = names.filter(names.str.contains("%", literal=True)).unique()
+    return names.replace(encoded, [unquote(name) for name in encoded]) if len(encoded) else names
 
 
 def hashes(values: pl.Series) -> pl.Series:
