@@ -30,7 +30,7 @@ class _Piece(NamedTuple):
 class Spool:
     def __init__(self, key: pl.Expr, folder: Path | None = None) -> None:
         self._key, self._folder = key, folder
-        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115
+        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=None if folder is None else str(folder))  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._run: list[pl.DataFrame] = []
         self._rows = 0
