@@ -43,6 +43,7 @@ class Server(ThreadingHTTPServer):
     to give first: a status, (status, headers), or bytes to send as a whole body. `faults` may be changed at any time,
     and so may `skew`, the seconds by which the server's clock is ahead of this machine's. With `run`, a
     connection reads its topics' backlogs side by side, that many events at a time and the latest topic first.
+    It then pauses only inside a frame until they are sent, so that a busy machine never makes it look caught up.
     """
 
     def __init__(self, faults, rate, honours, ids, port):
@@ -143,6 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
     def send_events(self, starts, places, chances, is_over):
         server, index = self.server, min(starts.values(), default=0)
         order = server.side_by_side(starts) if server.run else {}
+        begun = b": more\n" * bool(server.run)
         while True:
             with server.changed:
                 while index == len(server.log) and not is_over():
@@ -150,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
                 if is_over():
                     return
                 entries = server.log[index : index + (max(int(server.rate / 100), 1) if server.rate else 200)]
-            frames = []
+            frames = [b"\n"] if begun else []
             for number in (order.get(turn, turn) for turn in range(index, index + len(entries))):
                 topic, at, data = server.log[number]
                 if number < starts.get(topic, 0):
@@ -162,14 +164,14 @@ class _Handler(BaseHTTPRequestHandler):
                 frame = b"event: message\n%sdata: %s\n\n" % (f"id: {event_id}\n".encode() if server.ids else b"", data)
                 luck, faults = chances.random(), server.faults
                 if luck < faults.cut + faults.stall:
-                    self.wfile.write(b"".join(frames) + frame[: chances.randrange(len(frame))])
+                    self.wfile.write(b"".join(frames) + frame[: max(chances.randrange(len(frame)), len(begun))])
                     if luck >= faults.cut:
                         with server.changed:
                             server.changed.wait_for(is_over)
                     return
                 frames.append(frame)
-            self.wfile.write(b"".join(frames))
             index += len(entries)
+            self.wfile.write(b"".join(frames) + begun * (index < len(server.log)))
             if server.rate:
                 time.sleep(len(frames) / server.rate)
 

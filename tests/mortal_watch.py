@@ -17,7 +17,8 @@ def _watch(arguments, said, failures):
 
     EventStream.__init__.__kwdefaults__ |= {"backoff": (0.02, 0.1), "stall_seconds": 1.0}
     webhooks.webhook.__kwdefaults__["timeout"] = 1.0
-    client.BATCH_SECONDS, client.QUIET_SECONDS = 0.05, 0.5
+    # A held edit takes two quiet spells to be counted, and both must fit well inside a stall.
+    client.BATCH_SECONDS, client.QUIET_SECONDS = 0.05, 0.15
     deliver, errors = courier.deliver, [RuntimeError("planted failure")] * failures
 
     def failing(*arguments, **options):

@@ -89,6 +89,38 @@ def test_a_rewind_across_a_datacentre_switch_comes_in_order(most_held, cut, monk
     assert (len(server.requests) > 1) == (cut > 0 or most_held < 4000)
 
 
+def frames_of(events):
+    return [Frame(data=json.dumps(event).encode()) for event in events]
+
+
+@pytest.mark.parametrize(("repeated", "misdated"), [(2500, 0), (50, 20), (2500, 1)])
+def test_a_new_datacentre_waits_while_the_old_one_repeats_itself_or_is_misdated(repeated, misdated):
+    old = as_page_change(edits_at(range(0, 9000, 3)))
+    new = as_page_change(edits_at(range(9000, 9600, 3), first=3001), datacentre="codfw")
+    wrong = as_page_change(edits_at([23 * HOUR], 9001, "dewiki")) * misdated
+    reached = T0 + 3 * 2700
+    collector = Collector(Position(source=0, since=reached, latest=reached), ["en"])
+    for frame in frames_of(new + old[2700 - repeated : 2700] + wrong + old[2700:]):
+        collector.add(frame)
+        collector.take()
+    assert list(seconds([collector.flush(is_quiet=True, trouble=None)])) == list(range(2701 - repeated, 3201))
+
+
+def test_cuts_while_the_old_datacentre_repeats_itself_do_not_let_the_new_one_ahead():
+    old = as_page_change(edits_at(range(0, 3000, 10)))
+    new = as_page_change(edits_at(range(3000, 4500, 10), first=301), datacentre="codfw")
+    late_cut, early_cut = (
+        b"".join(b"id: 0\ndata: %s\n\n" % frame.data for frame in frames_of(events)) + b"data: {"
+        for events in (new + old[:50], new)
+    )
+    with serve(old[:200]) as server:
+        position = saved(follow(server.url, has(200)))
+        server.add(old[200:] + new)
+        server.script += [503, 503, early_cut, *[late_cut] * 4, early_cut]
+        batches = follow(server.url, has(300, 450), position)
+    assert list(seconds(batches)) == sorted(seconds(batches))
+
+
 def trouble_after(times):
     """Of `kwwiki`, edited at these seconds, on a stream that runs for as long as the last says. With restarts."""
     *edited, end = times

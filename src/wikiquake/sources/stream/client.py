@@ -44,6 +44,8 @@ GAP_SECONDS = 120
 # The repeat may be in another datacentre's topic, a moment behind.
 _REPEAT_WAIT_SECONDS = 1.0
 _FRUITLESS_CUTS_TOLERATED = 2
+# While a topic repeats hours of its events, a cut is likely to come before any new one.
+_CUT_REPEATS_TOLERATED = 30
 _EXPIRED = "the stream's history does not reach back that far"
 # The connection was given up, because it had been asked for the wrong time.
 _MOVED = Ended()
@@ -99,6 +101,8 @@ class _Follower:
         self._present: Present | None = None
         self._received_at = self._taken_at = time.monotonic()
         self._failures = 0
+        # Connections that ended with events held, since the last that got anywhere, and whether any was of repeats.
+        self._fruitless_cuts, self._was_repeating = 0, False
         # Events have come since the trouble began, which ends once they are no longer held.
         self._is_recovering = False
 
@@ -115,9 +119,11 @@ class _Follower:
             lasted = time.monotonic() - began > self._stream.stall_seconds
             if ended is _MOVED or self._position.latest != latest or (lasted and ended.trouble is None):
                 self._failures = 0
+                self._fruitless_cuts, self._was_repeating = 0, False
                 if ended.trouble is None:
                     continue
             self._failures += 1
+            self._fruitless_cuts += self._collector.clock.held > 0
             if ended.stalled:
                 self._stalled_at = self._position.latest
             if ended.trouble is None and self._failures > _FRUITLESS_CUTS_TOLERATED:
@@ -187,8 +193,10 @@ class _Follower:
         if ended is not None:
             if self._can_ask_again(reached):
                 return LOOKAHEAD
-            is_cut_short = self._collector.has_ids and not self._is_between_frames
-            return LOOKAHEAD if is_cut_short and self._failures <= _FRUITLESS_CUTS_TOLERATED else 0
+            self._was_repeating |= self._collector.clock.is_repeating
+            is_cut_short = self._collector.has_ids and (self._was_repeating or not self._is_between_frames)
+            tolerated = _CUT_REPEATS_TOLERATED if self._was_repeating else _FRUITLESS_CUTS_TOLERATED
+            return LOOKAHEAD if is_cut_short and self._fruitless_cuts <= tolerated else 0
         now = time.monotonic()
         has_waited = now - self._received_at >= QUIET_SECONDS or now - self._taken_at >= _LONGEST_HOLD_SECONDS
         is_idle = self._is_between_frames and connection.drained

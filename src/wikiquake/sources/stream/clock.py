@@ -77,6 +77,15 @@ class StreamClock(Generic[_Event]):
     def held(self) -> int:
         return len(self._undated) + sum(map(len, self._topics.values()))
 
+    @property
+    def is_repeating(self) -> bool:
+        """Whether a topic was resumed far behind the clock, as Kafka does from an event dated in the future."""
+        return any(self._topics_behind(self._kept_up))
+
+    @property
+    def _kept_up(self) -> int:
+        return (self.second or 0) - 2 * FUTURE_SECONDS
+
     def add(self, event: _Event, topic: str | None, second: int | None) -> None:
         if second is None:
             self._undated.append(_Held(self._added, 0, event))
@@ -97,7 +106,7 @@ class StreamClock(Generic[_Event]):
             topic = min(turns, key=lambda topic: (turns[topic], self._topics[topic][0].number))
             queue = self._topics[topic]
             number, second, event = queue[0]
-            if second <= horizon and self._must_wait(topic, lookahead, horizon):
+            if second <= horizon and self._must_wait(topic, turns[topic], lookahead, horizon):
                 return
             yield from self._undated_before(number)
             queue.popleft()
@@ -113,26 +122,35 @@ class StreamClock(Generic[_Event]):
             yield Dated(event, second, is_believed)
         yield from self._undated_before(math.inf)
 
-    def _must_wait(self, topic: str | None, lookahead: int, horizon: int) -> bool:
+    def _must_wait(self, topic: str | None, turn: int, lookahead: int, horizon: int) -> bool:
         queue = self._topics[topic]
         number, second, _ = queue[0]
         # Exact order costs a backlog nothing, but would delay news.
         overtaken = second - (FUTURE_SECONDS if second > horizon - _RECENT_SECONDS else 0)
-        awaited = [last.number for last in self._topics_behind(overtaken)]
-        # An older topic may be yet to speak, unless the clock is on this one or the other datacentre's is here.
-        is_oldest = topic in self._leading or len(self._topics) > 1 or overtaken <= (self.second or 0)
-        if not is_oldest or (self._leaps(second) and len(queue) < _WITNESSES):
-            awaited.append(number)
+        awaited = [number] if self._lacks_witnesses(queue) else []
+        if turn == second or self.second is None:
+            awaited += self._awaited_of_others(topic, overtaken)
         return bool(awaited) and self._added - max(awaited) < lookahead
+
+    def _awaited_of_others(self, topic: str | None, second: int) -> list[int]:
+        """The numbers of the events after which another topic may yet bring some from before `second`."""
+        if topic in self._leading or second <= (self.second or 0):
+            return [last.number for last in self._topics_behind(second) if last.second >= self._kept_up]
+        # This topic would take the clock over. Another may be catching up, behind a wrong date, or yet to speak.
+        others = [queue for other, queue in self._topics.items() if other != topic]
+        unsure = [queue[-1] for queue in others if self._lacks_witnesses(queue)] if others else [self._topics[topic][0]]
+        return [held.number for held in (*self._topics_behind(second), *unsure)]
+
+    def _lacks_witnesses(self, queue: deque[_Held[_Event]]) -> bool:
+        return self._leaps(queue[0].second) and len(queue) < _WITNESSES
 
     def _leaps(self, second: int) -> bool:
         return self.second is None or second > self.second + FUTURE_SECONDS
 
     def _topics_behind(self, second: int) -> Iterator[_Held[_Event]]:
-        """The last event of each topic that has kept up with the clock, and may have more before `second`."""
-        kept_up = (self.second or 0) - 2 * FUTURE_SECONDS
+        """The last event of each topic that has none waiting, and may have more before `second`."""
         for topic, last in self._last_heard.items():
-            if topic not in self._topics and kept_up <= last.second < second:
+            if topic not in self._topics and last.second < second:
                 yield last
 
     def _turn(self, queue: deque[_Held[_Event]], horizon: int) -> int:
