@@ -51,6 +51,7 @@ def test_labels_read_the_same_however_saved(labels, text):
         (b"title,label\n", "no labels"),
         (b"A,event\n", "must name the columns"),
         (b"title,label\nA,yes\n", "line 2: there is no label 'yes'"),
+        (b'title,label\n"A\tB",no\n', "line 2: .*control character"),
         (b"title,label\nA,no\na,event\n", "line 3: .*differently"),
         (b"title,label\nAsh, Vale,no\n", "line 2 is malformed"),
         (b'title,label\n"A,no\n', "malformed"),

@@ -127,3 +127,9 @@ def test_a_refusal_gives_the_true_cause(load, text):
 def test_naming_a_first_rows_cells_as_columns_loses_no_edit(load):
     with pytest.raises(InputError, match="no header"):
         load(next(iter(REFUSED)), columns={"title": "Weir", "user": "Ann", "timestamp": "1930348800"})
+
+
+def test_a_broken_row_counts_once_in_a_file_that_is_read_again_for_its_dates(load, monkeypatch):
+    monkeypatch.setattr(input_file, "_BLOCK_BYTES", 500)
+    [summary] = load(f"{HEADER}\nx\n" + "".join(f"14/03/2031,Page {n},Ann\n" for n in range(200))).inputs
+    assert (summary.edits, summary.malformed) == (200, 1)

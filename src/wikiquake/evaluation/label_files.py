@@ -66,6 +66,8 @@ def _add(labels: LabelFile, row: dict[str, str], default_wiki: str) -> None:
     title, verdict, category = row["title"], row["label"].lower() or "unsure", row["category"].lower()
     if not title:
         raise InputError("the title is missing. Fill it in, or delete the row.")
+    if min(title) < " ":
+        raise InputError(f"the title {title[:40]!r} holds a control character, as no page's does. Remove it.")
     if verdict not in _LABELS:
         raise InputError(f"there is no label {verdict[:40]!r}. Choose from {', '.join(_LABELS)}.")
     if verdict == "event" and category and category not in CATEGORIES:

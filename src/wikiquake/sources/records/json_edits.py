@@ -78,7 +78,7 @@ def _rows(value: Any, position: int, problems: InputProblems) -> Iterator[EditRo
             yield from _api_rows(value, position, problems)
         elif isinstance(value.get("error"), dict):
             raise msgspec.ValidationError(f"the API answered with the error {value['error'].get('code')!r}")
-        elif isinstance(next(iter(value.values()), None), dict) and _is_keyed(value):
+        elif position == 1 and value and _is_keyed(value):
             raise InputError(
                 f"the JSON at {problems.unit} {position} is keyed by {next(iter(value))[:40]!r} and the like. "
                 "Write a list of objects instead, each with an edit's timestamp, title and user."

@@ -113,8 +113,8 @@ def _table_titles(edits: pl.DataFrame, their_name: str) -> pl.DataFrame:
     edits = edits.with_columns(values.percent_decoded(edits[name]) for name in ("title", "user"))
     # MediaWiki's database holds no prefixes. From 100 on, a wiki names its own namespaces.
     is_bare = (pl.col("namespace") < 100) & (their_name in ("page_title", "rc_title"))
-    outside = edits.select("wiki", "namespace", "title").with_row_index().filter(pl.col("namespace") > 0)
-    bare = outside.filter(is_bare | ~pl.col("title").str.contains(r"^[^:\d/]+:[^ _]"))
+    outside = edits.lazy().select("wiki", "namespace", "title").with_row_index().filter(pl.col("namespace") > 0)
+    bare = outside.collect().filter(is_bare | ~pl.col("title").str.contains(r"^[^:\d/]+:[^ _]"))
     if bare.height:
         edits = edits.with_columns(
             edits["title"].scatter(bare["index"], normalise_titles(bare, prefixed=False)["title"])

@@ -48,7 +48,7 @@ def read_delimited(file: InputFile, options: ReadOptions, problems: InputProblem
     # Some programs leave off trailing empty cells, so a row need only reach the last required column.
     min_cells = 1 + max(dialect.names.index(found[name]) for name in REQUIRED)
 
-    def cells(block: _Block, problems: InputProblems) -> _Rows:
+    def cells(block: _Block) -> _Rows:
         dialect.check(block.text, block.line - 1)
         rows = _read_regular(block, dialect, min_cells, found, options)
         raw, line_of = rows or _read_irregular(block, dialect, min_cells, problems)
@@ -57,9 +57,11 @@ def read_delimited(file: InputFile, options: ReadOptions, problems: InputProblem
         return raw, line_of
 
     for number, block in enumerate(_blocks(file, dialect, whole=False)):
-        if number == 0 and not block.is_last and must_be_read_whole(cells(block, InputProblems())[0], options):
+        raw, line_of = cells(block)
+        if number == 0 and not block.is_last and must_be_read_whole(raw, options):
             (block,) = _blocks(file, dialect, whole=True)
-        raw, line_of = cells(block, problems)
+            problems.count = 0
+            raw, line_of = cells(block)
         yield to_edit_table(raw, options, problems, line_of)
         if block.is_last:
             return

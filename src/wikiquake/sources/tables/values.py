@@ -86,7 +86,7 @@ def texts(values: pl.Series) -> pl.Series:
 
 def percent_decoded(names: pl.Series) -> pl.Series:
     """MediaWiki allows no %XX in a title or a user's name, so one that has it is URL-encoded."""
-    encoded = names.filter(names.str.contains("%", literal=True)).unique()
+    encoded = names.filter(names.str.contains("%[0-9A-Fa-f]{2}")).unique()
     return names.replace(encoded, [unquote(name) for name in encoded]) if len(encoded) else names
 
 
