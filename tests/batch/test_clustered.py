@@ -98,3 +98,13 @@ def test_a_folder_in_a_bucket_and_a_file_on_the_web(scheduler, s3, web, tmp_path
     with pytest.raises(InputError, match=r"absent\.csv: ") as error:
         detect(f"{web.url}/absent.csv?token=secret")
     assert "secret" not in str(error.value)
+
+
+def test_copies_count_once_though_they_fall_to_different_workers(scheduler, tmp_path, monkeypatch):
+    monkeypatch.setattr(clustered, "STRETCH_ROWS", 1)
+    days = (0, 60)
+    rows = [edit(day * 24 * 60 + n, "Dam", f"Witness {n}", rev_id=n + 1) for day in days for n in range(12)]
+    table([*rows, edit(61 * 24 * 60, "Other", "Late", rev_id=99)]).write_parquet(tmp_path / "edits.parquet")
+    found = detect(tmp_path / "edits.parquet", "spike", scheduler=scheduler)
+    assert [event.pages[0].editors for event in found] == [12]
+    assert found == detect(tmp_path / "edits.parquet", "spike")

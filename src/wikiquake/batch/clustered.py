@@ -31,7 +31,7 @@ from wikiquake.sources.parents import sizes_of
 from wikiquake.sources.problems import naming_input
 from wikiquake.sources.reader import Reader, require_edits
 from wikiquake.sources.selection import Scope, Tally
-from wikiquake.sources.slices import SlicedEdits
+from wikiquake.sources.slices import SlicedEdits, repeated_revisions
 from wikiquake.sources.tables.extracted import extracted_span
 
 STRETCH_ROWS = 2_000_000
@@ -56,8 +56,10 @@ def find_on_cluster(
         def each(stage: str, task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]]) -> Iterator[Result]:
             return _in_order(client, task, arguments, lambda done: progress(stage, done, len(arguments)))
 
-        surveys, summaries = zip(*each("Surveying", job.survey, [(part,) for part in parts]), strict=True)
+        surveys, summaries, revisions = zip(*each("Surveying", job.survey, [(part,) for part in parts]), strict=True)
         survey, inputs = sum(surveys, Survey()), _summaries(reader, parts, summaries)
+        repeated = repeated_revisions(pl.concat(revisions))
+        del revisions
         require_edits(inputs)
         selection.check(survey.tally, inputs)
 
@@ -73,7 +75,10 @@ def find_on_cluster(
         tallies: list[Tally] = []
 
         def observations() -> Iterator[causal.Observation]:
-            plan = [(stretch, needed(stretch), survey, parents) for stretch in _stretches(survey.tally, job.warm_up)]
+            plan = [
+                (stretch, needed(stretch), survey, parents, repeated)
+                for stretch in _stretches(survey.tally, job.warm_up)
+            ]
             for observed, tally in each("Detecting", job.observe, plan):
                 tallies.append(tally)
                 yield from observed

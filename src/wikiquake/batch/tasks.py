@@ -23,7 +23,7 @@ from wikiquake.sources.merge import merge_redirects
 from wikiquake.sources.parents import sizes_of
 from wikiquake.sources.reader import Reader
 from wikiquake.sources.selection import Scope, Tally
-from wikiquake.sources.slices import OVERLAP, SlicedEdits
+from wikiquake.sources.slices import OVERLAP, SlicedEdits, daily_revisions
 
 Observed = tuple[list[causal.Observation], Tally]
 
@@ -62,17 +62,28 @@ class Job:
 
     def read_for(self, stretch: Stretch) -> Period:
         known = _known(stretch.start - self.warm_up, stretch.stop)
-        return Period(known.start and known.start - OVERLAP, known.end and known.end + OVERLAP)
+        # From midnight, because the revisions that came before are known by the day.
+        start = known.start and (known.start - OVERLAP).replace(hour=0, minute=0, second=0, microsecond=0)
+        return Period(start, known.end and known.end + OVERLAP)
 
-    def survey(self, part: Part) -> tuple[Survey, InputSummary]:
+    def survey(self, part: Part) -> tuple[Survey, InputSummary, pl.DataFrame]:
         reader = self._reader([part.source], part.period)
+        revisions = [daily_revisions(no_edits())]
+
+        def batches() -> Iterator[pl.DataFrame]:
+            for batch in reader.batches(silent):
+                revisions.append(daily_revisions(batch))
+                yield batch
+
         with self._preparation() as preparation:
-            return preparation.survey(reader.batches(silent)), reader.summaries[0]
+            return preparation.survey(batches()), reader.summaries[0], pl.concat(revisions)
 
     def sizes(self, part: Part, ids: pl.Series) -> pl.DataFrame:
         return sizes_of(ids, self._reader([part.source], part.period).batches(silent))
 
-    def observe(self, stretch: Stretch, sources: Sequence[str], survey: Survey, parents: pl.DataFrame) -> Observed:
+    def observe(
+        self, stretch: Stretch, sources: Sequence[str], survey: Survey, parents: pl.DataFrame, repeated: pl.DataFrame
+    ) -> Observed:
         """What one pass over the whole input observes in this stretch."""
         before, own = _known(stretch.start - self.warm_up, stretch.start), _known(stretch.start, stretch.stop)
 
@@ -93,8 +104,9 @@ class Job:
             return [each for each in observations if each.now >= stretch.start], sum(tallies, Tally.of_nothing())
 
         read = self.read_for(stretch)
+        earlier = repeated.filter(pl.col("day") < read.start)
         with self._preparation() as preparation:
-            return SlicedEdits(self._reader(sources, read), silent, read, parents).consume(work)
+            return SlicedEdits(self._reader(sources, read), silent, read, parents, earlier).consume(work)
 
     def _reader(self, sources: Sequence[str], period: Period) -> Reader:
         return Reader(sources, replace(self.options, period=period & self.options.period))

@@ -35,8 +35,8 @@ class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
     def warnings(self) -> list[str]:
         """A sentence on the malformed rows and one on the rest that was left out, where there is any."""
         skipped = f"{self.name}: skipped {counted(self.malformed, 'malformed row')}; first, {self.first_problem}"
-        phrases = [(count, *what.split(" ", 1)) for what, count in sorted(self.left_out.items())]
-        amounts = " and ".join(f"{counted(count, noun)} {reason}" for count, noun, reason in phrases)
+        phrases = [(count, what.split(" ", 1)) for what, count in sorted(self.left_out.items())]
+        amounts = " and ".join(f"{counted(count, noun)} {reason}" for count, (noun, reason) in phrases)
         return [skipped] * bool(self.malformed) + [f"{self.name}: left out {amounts}."] * bool(amounts)
 
 

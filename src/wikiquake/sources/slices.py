@@ -30,16 +30,36 @@ class _OrphansError(Exception):
     """A slice needs the sizes of revisions that may be in another."""
 
 
+_NO_MASKS = pl.DataFrame(schema={"wiki": pl.String, "block": pl.Int64, "mask": pl.UInt64})
+
+
+def _bits(edits: pl.DataFrame) -> pl.DataFrame:
+    bit = pl.lit(2, pl.UInt64).pow((pl.col("rev_id") % 64).cast(pl.UInt32))
+    return edits.select("wiki", block=pl.col("rev_id") // 64, bit=bit)
+
+
+def daily_revisions(edits: pl.DataFrame) -> pl.DataFrame:
+    """The revision ids that became known on each day, in masks of 64."""
+    ids = _bits(edits).with_columns(day=known_at(edits).dt.truncate("1d")).drop_nulls()
+    return ids.group_by("day", "wiki", "block").agg(mask=pl.col("bit").bitwise_or())
+
+
+def repeated_revisions(daily: pl.DataFrame) -> pl.DataFrame:
+    """The masks of those blocks in which an id comes more than once."""
+    mask = pl.col("mask")
+    blocks = daily.group_by("wiki", "block").agg(copies=mask.bitwise_count_ones().sum(), mask=mask.bitwise_or())
+    return daily.join(blocks.filter(pl.col("copies") > mask.bitwise_count_ones()), ["wiki", "block"], "semi")
+
+
 class _RevisionSet:
     """One bit a revision id, in masks of 64."""
 
-    def __init__(self) -> None:
-        self._masks = pl.DataFrame(schema={"wiki": pl.String, "block": pl.Int64, "mask": pl.UInt64})
+    def __init__(self, masks: pl.DataFrame) -> None:
+        self._masks = masks.select(_NO_MASKS.columns)
 
     def add_new(self, edits: pl.DataFrame) -> pl.DataFrame:
         """Add the edits, and return those that were not in the set."""
-        bit = pl.lit(2, pl.UInt64).pow((pl.col("rev_id") % 64).cast(pl.UInt32))
-        ids = edits.select("wiki", block=pl.col("rev_id") // 64, bit=bit)
+        ids = _bits(edits)
         masks = ids.drop_nulls().group_by("wiki", "block").agg(mask=pl.col("bit").bitwise_or())
         near = self._masks.filter(pl.col("block").is_in(masks["block"].implode()))
         self._masks = pl.concat([self._masks, masks])
@@ -52,13 +72,19 @@ class _RevisionSet:
 class SlicedEdits:
     """Most large inputs are in order of time and have deltas, so that one reading is enough. That is tried first.
 
-    Only the edits of the period `only` are looked at. `parents` has the sizes that they may need.
+    Only the edits of the period `only` are looked at. `parents` has the sizes that they may need, and `earlier`
+    the masks of revisions that were counted before it.
     """
 
     def __init__(
-        self, reader: Reader, progress: Progress, only: Period | None = None, parents: pl.DataFrame | None = None
+        self,
+        reader: Reader,
+        progress: Progress,
+        only: Period | None = None,
+        parents: pl.DataFrame | None = None,
+        earlier: pl.DataFrame = _NO_MASKS,
     ) -> None:
-        self.reader, self._only, self._parents = reader, only, parents
+        self.reader, self._only, self._parents, self._earlier = reader, only, parents, earlier
         self._spool: Spool | None = None
         self._retracted: list[pl.Expr] = []
         self._kept: list[pl.DataFrame] | None = None
@@ -112,9 +138,9 @@ class SlicedEdits:
         if self._kept is not None:
             yield from self._kept
             return
-        given = _RevisionSet()
+        given = _RevisionSet(self._earlier)
         for period, edits in _merged_slices(self.batches(progress), are_sorted=self._spool is not None):
-            if period != Period():
+            if period != Period() or self._earlier.height:
                 edits = given.add_new(edits)
             if self._parents is not None:
                 edits = with_deltas(edits, self._parents)

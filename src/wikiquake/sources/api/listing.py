@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from wikiquake.errors import SkippedRowsWarning
 from wikiquake.model.edits import conform
 from wikiquake.sources.api.revisions import with_deltas
 from wikiquake.sources.api.site import Site
+from wikiquake.sources.problems import IMPORTED, InputProblems
 from wikiquake.sources.records.api_replies import ApiReply, api_edit, reply_changes
 from wikiquake.sources.records.rows import EditRow, rows_to_frame
 from wikiquake.sources.tables import values
@@ -96,6 +98,7 @@ def all_revisions(site: Site, span: range) -> Iterator[pl.DataFrame]:
 def _listed(site: Site, params: Params, prefix: str, span: range) -> Iterator[pl.DataFrame]:
     if not span:
         return
+    imported = 0
     for reply in site.api.query({**params, f"{prefix}start": spelled(span[0]), f"{prefix}end": spelled(span[-1])}):
         rows = []
         for change in changes_in(site, reply):
@@ -103,8 +106,14 @@ def _listed(site: Site, params: Params, prefix: str, span: range) -> Iterator[pl
                 rows += [row] if (row := api_edit(change)) else []
             except msgspec.ValidationError as error:
                 warnings.warn(f"{site.api.url}: skipped a malformed edit ({error})", SkippedRowsWarning, stacklevel=1)
-        if rows:
-            yield edit_table(site, rows).sort("timestamp", "rev_id")
+        # No user's name holds ">", which an import puts between the other wiki and the name there.
+        local = [row for row in rows if ">" not in (row.user or "")]
+        imported += len(rows) - len(local)
+        if local:
+            yield edit_table(site, local).sort("timestamp", "rev_id")
+    if imported:
+        summary = InputProblems(left_out=Counter({IMPORTED: imported})).summary(site.api.url, "api", None, 0)
+        warnings.warn(summary.warnings()[0], SkippedRowsWarning, stacklevel=1)
 
 
 def changes_in(site: Site, reply: dict[str, Any]) -> list[dict[str, Any]]:

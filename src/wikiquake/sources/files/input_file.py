@@ -58,10 +58,6 @@ class InputFile:
             stream.read(len(codecs.BOM_UTF8) * self._decoded_head.startswith("\ufeff"))
             yield stream
 
-    def text(self) -> bytes:
-        with self.open_text() as stream:
-            return stream.read()
-
     def seekable(self) -> Path | bytes:
         """All of the content for Polars: the path itself where it can map the file."""
         if isinstance(self.content, Path) and not is_compressed(self.content):

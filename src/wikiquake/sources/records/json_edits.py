@@ -144,6 +144,7 @@ class _Batch:
         self._rows: list[Any] = []
         self._frames: list[pl.DataFrame] = []
         self._prefixed: bool | None = None
+        self._needs_rest = False
 
     def add(self, position: int, row: EditRow | Record) -> bool:
         """Returns whether it is time to `take` the rows."""
@@ -152,19 +153,23 @@ class _Batch:
         if len(self._rows) < _BATCH_ROWS:
             return False
         self._flush()
-        return not must_be_read_whole(self._frames[-1], self._options)
+        return self._may_be_taken()
 
     def add_lines(self, first: int, rows: pl.DataFrame) -> bool:
         self._flush()
         self.positions += range(first, first + rows.height)
         self._keep(rows)
-        return not must_be_read_whole(self._frames[-1], self._options)
+        return self._may_be_taken()
 
     def take(self) -> pl.DataFrame:
         self._flush()
         raw, positions = pl.concat(self._frames, how="diagonal_relaxed"), self.positions
         self._frames, self.positions = [raw.clear()], []
         return to_edit_table(raw, self._options, self._problems, positions.__getitem__, prefixed=self._prefixed)
+
+    def _may_be_taken(self) -> bool:
+        self._needs_rest = self._needs_rest or must_be_read_whole(self._frames[-1], self._options)
+        return not self._needs_rest
 
     def _flush(self) -> None:
         rows, self._rows = self._rows, []

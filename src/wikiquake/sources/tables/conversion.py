@@ -68,10 +68,10 @@ def to_edit_table(
     return conform(edits.filter(is_edit))
 
 
-def must_be_read_whole(first_rows: pl.DataFrame, options: ReadOptions) -> bool:
+def must_be_read_whole(rows: pl.DataFrame, options: ReadOptions) -> bool:
     """Whether the dates are like 07/12/2024, so that only the whole column tells which number is the day."""
-    found = require(first_rows.columns, options.columns)
-    times = first_rows[found.get("date", found["timestamp"])]
+    found = require(rows.columns, options.columns)
+    times = rows[found.get("date", found["timestamp"])]
     return not options.time_format and times.dtype == pl.String and times.str.contains(_DAY_AND_MONTH).any()
 
 

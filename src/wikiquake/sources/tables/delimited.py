@@ -56,19 +56,19 @@ def read_delimited(file: InputFile, options: ReadOptions, problems: InputProblem
             raise truncated(line_of(raw.height - 1))
         return raw, line_of
 
-    for number, block in enumerate(_blocks(file, dialect, whole=False)):
+    unread = _blocks(file, dialect)
+    for block in unread:
+        malformed = problems.count
         raw, line_of = cells(block)
-        if number == 0 and not block.is_last and must_be_read_whole(raw, options):
-            (block,) = _blocks(file, dialect, whole=True)
-            problems.count = 0
-            raw, line_of = cells(block)
+        if not block.is_last and must_be_read_whole(raw, options):
+            problems.count = malformed
+            rest = (later.text[next(_LINE.finditer(later.text)).end() :] for later in unread)
+            raw, line_of = cells(replace(block, text=b"".join((block.text, *rest)), is_last=True))
         yield to_edit_table(raw, options, problems, line_of)
-        if block.is_last:
-            return
 
 
-def _blocks(file: InputFile, dialect: Dialect, *, whole: bool) -> Iterator[_Block]:
-    texts = iter([(1, file.text())]) if whole else file.line_blocks()
+def _blocks(file: InputFile, dialect: Dialect) -> Iterator[_Block]:
+    texts = file.line_blocks()
     text = next(texts)[1]
     lines = _LINE.finditer(text)
     found = [next(lines) for _ in range(dialect.header_line)][-1]

@@ -15,7 +15,6 @@ from wikiquake.sources.tables.columns import require
 from wikiquake.sources.tables.conversion import must_be_read_whole, to_edit_table
 
 _BATCH_ROWS = 500_000
-_SAMPLE_ROWS = 1000
 
 
 def is_parquet(file: InputFile) -> bool:
@@ -41,9 +40,13 @@ def _in_batches(
     rows: pl.LazyFrame, count: int, options: ReadOptions, problems: InputProblems
 ) -> Iterator[pl.DataFrame]:
     problems.unit = "row"
-    size = max(count, 1) if must_be_read_whole(rows.head(_SAMPLE_ROWS).collect(), options) else _BATCH_ROWS
-    for first in range(0, count, size):
-        yield to_edit_table(rows.slice(first, size).collect(), options, problems, partial(add, first + 1))
+    first = 0
+    while first < count:
+        batch = rows.slice(first, _BATCH_ROWS).collect()
+        if must_be_read_whole(batch, options):
+            batch = rows.slice(first).collect()
+        yield to_edit_table(batch, options, problems, partial(add, first + 1))
+        first += batch.height
 
 
 def _needed_columns(frame: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame:

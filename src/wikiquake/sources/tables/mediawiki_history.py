@@ -8,7 +8,7 @@ import polars as pl
 from wikiquake.errors import InputError
 from wikiquake.sources.files.input_file import InputFile, count_byte
 from wikiquake.sources.options import ReadOptions
-from wikiquake.sources.problems import InputProblems, truncated
+from wikiquake.sources.problems import IMPORTED, InputProblems, truncated
 from wikiquake.sources.tables.conversion import to_edit_table
 
 
@@ -103,7 +103,7 @@ def _read_block(block: bytes, first_line: int, width: int, problems: InputProble
             new=pl.col("parent_id").is_in(["0", "0.0"]),
             tags=pl.col("tags").fill_null(""),
             left_out=pl.when(is_imported)
-            .then(pl.lit("revision imported from other wikis"))
+            .then(pl.lit(IMPORTED))
             .when(pl.col("deleted") == "true")
             .then(pl.lit("revision of deleted pages")),
         )
