@@ -16,6 +16,7 @@ import polars as pl
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from wikiquake.methods.fused.scoring.notices import notices_between
 from wikiquake.evaluation.labels import Labels, judge, read_labels, score
 from wikiquake.methods import causal, fused
 from wikiquake.methods.fused.grouping.ties import PairFeatures, pair_features
@@ -28,14 +29,15 @@ from wikiquake.sources import load_edits
 
 # Each weight's sign is fixed beforehand, which keeps a model fitted on a few hundred pages explainable.
 AGAINST = {
-    *("busy_editors", "edits_per_editor", "reverts", "editors_backstage", "other_year_in_title", "list"),
+    *("busy_editors", "edits_per_editor", "reverts", "other_year_in_title", "list"),
     *("chores", "tool_editors", "crowding"),
     *("different_years", "different_categories"),
 }
 PAGE_PENALTY = 0.004
 PAIR_PENALTY = 0.001
 # `crowding` carries the model from a sample to the full stream, so it is hardly shrunk.
-PENALTY_SCALE = {"crowding": 0.05}
+# Few pages have words of death, and the usual penalty would all but erase them.
+PENALTY_SCALE = {"crowding": 0.05, "death_comments": 0.05}
 # Thinned copies of each capture teach the model how the sampling rate changes what a count means.
 THINNING = (1.0, 0.6, 0.6, 0.35, 0.35, 0.35)
 
@@ -69,7 +71,9 @@ def load(path: Path) -> Capture:
 
 def page_moments(edits: pl.DataFrame, labels: Labels) -> pl.DataFrame:
     """The features at each edit of a labelled page that could have founded a story."""
-    evidence = Observer().observe(mark(None, edits), 0, pl.Series(dtype=pl.UInt64))
+    marked = mark(None, edits)
+    no_notices, _ = notices_between(marked.clear(), 0, None, 0)
+    evidence = Observer().observe(marked, 0, pl.Series(dtype=pl.UInt64), no_notices)
     truth = {title: label.label == "event" for title, label in labels.items() if label.label in ("event", "no")}
     features = pl.DataFrame(evidence.features).cast(pl.Float64).to_struct("features")
     return (

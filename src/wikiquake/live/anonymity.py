@@ -5,10 +5,10 @@ import hashlib
 import polars as pl
 
 from wikiquake.model.edits import ARTICLE_NAMESPACE
-from wikiquake.signals.cues import phrase_pattern
 from wikiquake.signals.editors import TEMPORARY_PREFIX, EditorKind, identities, mark_editors
 from wikiquake.signals.names import without_names
 from wikiquake.signals.reverts import announces_revert
+from wikiquake.wikitext.cues import phrase_pattern
 
 ACCOUNT_PREFIX = "#"
 

@@ -41,8 +41,8 @@ class _Several:
     def memory(self) -> int:
         return max(tracker.memory for tracker in self.trackers)
 
-    def observe(self, recent: pl.DataFrame, first_new: int) -> _Observed:
-        return [(tracker, tracker.observe(recent, first_new)) for tracker in self.trackers]
+    def observe(self, recent: pl.DataFrame, first_new: int, now: int) -> _Observed:
+        return [(tracker, tracker.observe(recent, first_new, now)) for tracker in self.trackers]
 
     def advance(self, observed: _Observed, now: int) -> list[Event]:
         return [event for tracker, its_own in observed for event in tracker.advance(its_own, now)]

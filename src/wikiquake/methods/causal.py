@@ -5,7 +5,7 @@ A file, a year in slices and a live stream all go through `step`, and any chunki
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from wikiquake._support.ahead import ahead
 from wikiquake.errors import InputError
 from wikiquake.methods.chunks import tidied
 from wikiquake.methods.suppression import SuppressedPage
-from wikiquake.model.edits import AT, no_edits
+from wikiquake.model.edits import AT, no_edits, second_of
 from wikiquake.model.events import Event, ranked
 from wikiquake.signals.marks import MARKS_LOOKBACK, mark_compactly
 
@@ -32,8 +32,8 @@ class Tracker(Protocol):
     def memory(self) -> int:
         """How many seconds of edits a new tracker must have observed to observe all that an old one would."""
 
-    def observe(self, recent: pl.DataFrame, first_new: int) -> Any:
-        """What `advance` needs of the rows of `recent` from `first_new` on.
+    def observe(self, recent: pl.DataFrame, first_new: int, now: int) -> Any:
+        """What `advance` needs of the rows of `recent` from `first_new` on, and of text that came up to `now`.
 
         `recent` holds marked edits in order of `at`. Rows older than `lookback` may or may not be there, so they
         must make no difference.
@@ -66,8 +66,10 @@ class Window:
 
     @property
     def latest(self) -> int | None:
-        """The second of the held edits."""
-        return cast(int | None, self.held.select(AT.max()).item())
+        """The second of the held edits, or of text that is still to count."""
+        read_at = pl.concat([self.recent["claims_at"], self.held["claims_at"]]).drop_nulls().to_frame()
+        times = self.held.select(AT.max()).item(), read_at.select(second_of(pl.first().max())).item()
+        return max((time for time in times if time is not None and (self.now is None or time > self.now)), default=None)
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,9 @@ def step(state: State, edits: pl.DataFrame, *, until: int | None = None) -> tupl
     tracker, window = state.tracker, _slide(state.window, edits, state.tracker.lookback, until)
     if window.now is None or window.now == state.window.now:
         return State(tracker, window), []
-    return State(tracker, window), tracker.advance(tracker.observe(window.recent, window.first_new), window.now)
+    return State(tracker, window), tracker.advance(
+        tracker.observe(window.recent, window.first_new, window.now), window.now
+    )
 
 
 def finish(state: State) -> list[Event]:
@@ -96,7 +100,7 @@ def finish(state: State) -> list[Event]:
     tracker, window = state.tracker, state.window
     if window.now is None:
         return changes
-    return changes + tracker.finish(tracker.observe(window.recent, window.recent.height), window.now)
+    return changes + tracker.finish(tracker.observe(window.recent, window.recent.height, window.now), window.now)
 
 
 def run(tracker: Tracker, chunks: Iterable[pl.DataFrame]) -> list[Event]:
@@ -109,7 +113,7 @@ def observe(tracker: Tracker, chunks: Iterable[tuple[pl.DataFrame, int | None]])
     """The first half of `step` for each chunk and its `until`, and at last for the edits that were held."""
     with ahead(_windows(chunks, tracker.lookback)) as windows:
         for window, now in windows:
-            yield Observation(tracker.observe(window.recent, window.first_new), now)
+            yield Observation(tracker.observe(window.recent, window.first_new, now), now)
 
 
 def follow(tracker: Tracker, observations: Iterable[Observation]) -> list[Event]:

@@ -75,7 +75,7 @@ class SpikeTracker:
     lookback: int = 0
     memory: int = 0
 
-    def observe(self, recent: pl.DataFrame, first_new: int) -> pl.DataFrame:
+    def observe(self, recent: pl.DataFrame, first_new: int, now: int) -> pl.DataFrame:
         """The new edits that count."""
         spike = self.spike
         length = pl.col("size") if spike.length_of == "page" else pl.col("delta").abs()

@@ -8,6 +8,8 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
+from wikiquake.methods.headlines import headline_of, without_claims
+from wikiquake.model.claims import Assertion, Claim
 from wikiquake.model.events import Development, Event, Page
 from wikiquake.model.wikis import page_url
 
@@ -55,6 +57,10 @@ class SuppressedPage:
         pattern = f"({'|'.join(map(re.escape, [SUPPRESSED, *others]))})|{self._pattern}"
         return re.sub(pattern, lambda found: found[1] or SUPPRESSED, text)
 
+    def is_named_in(self, claim: Assertion | Claim, own_title: str) -> bool:
+        text = " | ".join((claim.sentence or "", *claim.sources))
+        return self.masked(text, [own_title]) != text
+
     def out_of_development(self, development: Development, spared: Iterable[str]) -> Development:
         summary = self.masked(development.summary, spared)
         return development if summary == development.summary else Development(at=development.at, summary=summary)
@@ -72,10 +78,16 @@ class SuppressedPage:
                 developments=(),
                 edges=(),
                 evidence=(),
+                headline=None,
+                kind=None,
+                claims=(),
             )
         spared = [title for title in titles if title]
+        event = without_claims(retitled(event, titles), lambda claim: self.is_named_in(claim, claim.title))
+        headline = event.headline
         return replace(
-            retitled(event, titles),
+            event,
+            headline=headline if headline and self.masked(headline, spared) == headline else None,
             developments=tuple(self.out_of_development(development, spared) for development in event.developments),
             evidence=tuple(self.masked(line, spared) for line in event.evidence),
         )
@@ -96,4 +108,10 @@ def retitled(event: Event, titles: Sequence[str | None]) -> Event:
         for edge in event.edges
         if edge.source in position and edge.target in position
     )
-    return replace(event, title=pages[0].title, pages=pages, edges=edges)
+    renamed = {(page.wiki, page.title): title for page, title in zip(event.pages, titles, strict=True)}
+    event = without_claims(event, lambda claim: renamed.get((claim.wiki, claim.title), claim.title) is None)
+    claims = tuple(
+        replace(claim, title=renamed.get((claim.wiki, claim.title)) or claim.title) for claim in event.claims
+    )
+    headline = headline_of(claims, pages[0].title) or (event.headline if titles[0] == event.title else None)
+    return replace(event, title=pages[0].title, pages=pages, edges=edges, claims=claims, headline=headline)

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from wikiquake.model.claims import ASSERTION
+
 DEFAULT_WIKI = "enwiki"
 ARTICLE_NAMESPACE = 0
 TIME = pl.Datetime("us", "UTC")
@@ -30,14 +32,28 @@ SCHEMA = pl.Schema(
         "words": pl.List(pl.String()),
         # When a late edit reached a live stream. Null means at its timestamp.
         "known_at": TIME,
+        # Whether the editor's account is brand-new, where the source tells.
+        "newcomer": pl.Boolean(),
+        # What the edit's text claims, and the keys of the claims that it took away. Null where no text was read.
+        "claims": pl.List(ASSERTION),
+        "withdrawn": pl.List(pl.String()),
+        # When the text reached a live watch. Null means with its edit.
+        "claims_at": TIME,
     }
 )
 REQUIRED = ("timestamp", "title", "user")
 
 KNOWN_AT = pl.coalesce("known_at", "timestamp")
 """The order in which edits are consumed."""
-AT = ((KNOWN_AT.dt.epoch("us") + 999_999) // 1_000_000).alias("at")
-"""The second at which an edit counts. It is rounded up, so that no event is dated before an edit that it rests on."""
+
+
+def second_of(time: pl.Expr) -> pl.Expr:
+    """Rounded up, so that no event is dated before an edit that it rests on."""
+    return (time.dt.epoch("us") + 999_999) // 1_000_000
+
+
+AT = second_of(KNOWN_AT).alias("at")
+"""The second at which an edit counts."""
 
 
 def known_at(edits: pl.DataFrame) -> pl.Series:

@@ -7,11 +7,14 @@ from typing import Literal, get_args
 
 import msgspec
 
-Level = Literal["breaking", "notable"]
+from wikiquake.model.claims import Claim, Kind
+
+Level = Literal["breaking", "notable", "tip"]
+RANK: dict[Level, int] = {"tip": 0, "notable": 1, "breaking": 2}
 Status = Literal["active", "ended", "retracted", "merged"]
 Category = Literal["sport", "entertainment", "politics", "biography", "science", "disaster", "other"]
 CATEGORIES: tuple[Category, ...] = get_args(Category)
-Flag = Literal["contested", "already_running"]
+Flag = Literal["contested", "already_running", "new_editors_only"]
 
 
 class Page(msgspec.Struct, frozen=True, kw_only=True, gc=False):
@@ -64,6 +67,11 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     developments: tuple[Development, ...] = ()
     edges: tuple[Edge, ...] = ()
     evidence: tuple[str, ...] = ()
+    headline: str | None = None
+    kind: Kind | None = None
+    tipped_at: datetime | None = None
+    breaking_at: datetime | None = None
+    claims: tuple[Claim, ...] = ()
 
 
 # Windows' `fromtimestamp` fails before 1970.

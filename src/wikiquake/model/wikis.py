@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import quote
 
+WIKIDATA = "wikidatawiki"
 _SISTER_PROJECTS = ("wiktionary", "wikibooks", "wikinews", "wikiquote", "wikisource", "wikiversity", "wikivoyage")
 # Wikimedia's wikis whose names end in "wiki" although they are not Wikipedias. Private and closed ones give no edits,
 # and their names, such as officewiki, may well be someone's own.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from wikiquake.model.events import Category
-from wikiquake.signals.cues import upheaval_words
 from wikiquake.signals.words import read_wording, subject_words, years
+from wikiquake.wikitext.cues import upheaval_words
 
 Votes = dict[Category, float]
 

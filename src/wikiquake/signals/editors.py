@@ -26,6 +26,7 @@ _IPV6_AS_MEDIAWIKI = rf"^((?:{_IPV6_GROUP}:){{4}})(?:{_IPV6_GROUP}:){{3}}{_IPV6_
 TEMPORARY_PREFIX = "~2"
 
 IS_HUMAN = pl.col("kind") != EditorKind.BOT
+IS_ESTABLISHED = (pl.col("kind") == EditorKind.ACCOUNT) & ~pl.col("newcomer").fill_null(False)
 
 
 def mark_editors(edits: pl.DataFrame) -> pl.DataFrame:

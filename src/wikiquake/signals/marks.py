@@ -41,11 +41,11 @@ def _appended(earlier: pl.DataFrame | None, fresh: pl.DataFrame) -> pl.DataFrame
 
 def mark_singly(edits: pl.DataFrame) -> pl.DataFrame:
     """The marks as far as each edit tells them by itself: a revert is one that says so, and nothing is undone."""
-    marked = mark_editors(edits).with_columns(AT, page=_page_key(edits), reverted_at=pl.lit(NEVER, pl.Int64))
+    marked = mark_editors(edits).with_columns(AT, page=page_key(edits), reverted_at=pl.lit(NEVER, pl.Int64))
     return marked.with_columns(revert=announces_revert(marked))
 
 
-def _page_key(edits: pl.DataFrame) -> pl.Expr:
+def page_key(edits: pl.DataFrame) -> pl.Expr:
     within_wiki = pl.col("title").hash(1)
     if edits["page_id"].null_count() < edits.height:
         within_wiki = pl.when(pl.col("page_id").is_null()).then(within_wiki).otherwise(pl.col("page_id").hash(2))

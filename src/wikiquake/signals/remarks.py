@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from wikiquake.signals.cues import phrase_pattern
+from wikiquake.wikitext.cues import phrase_pattern
 
 _MIN_LETTERS, _MAX_LETTERS = 25, 200
 _SECTION = re.compile(r"/\*.*?\*/")

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from wikiquake._support.arrays import Ints, Mask, expand, group_order, group_starts, mix, previous_equal
-from wikiquake.signals.cues import revert_pattern
 from wikiquake.signals.editors import EditorKind
 from wikiquake.signals.windows import rows_of
+from wikiquake.wikitext.cues import revert_pattern
 
 NEVER = 2**62
 REVERT_WINDOW = 24 * 3600

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wikiquake.model.events import Category
-from wikiquake.signals.cues import category_words, common_words
+from wikiquake.wikitext.cues import category_words, common_words
 
 # Five letters make "Syria" and "Syrian" one name, in most languages, without a stemmer.
 _STEM_LETTERS = 5

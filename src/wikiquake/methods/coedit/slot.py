@@ -31,7 +31,7 @@ class SlotObserver:
     def memory(self) -> int:
         return self.lookback
 
-    def observe(self, recent: pl.DataFrame, first_new: int) -> Recent:
+    def observe(self, recent: pl.DataFrame, first_new: int, now: int) -> Recent:
         editor = editor_key(self.coedit.merge_ipv6).meta.root_names()
         return recent.select(*_COLUMNS, *editor, "namespace", "kind", "revert", "reverted_at"), first_new
 

@@ -45,8 +45,8 @@ class FusedTracker:
         self._scorer = PageScorer(model.page)
         self.stories = None
 
-    def observe(self, recent: pl.DataFrame, first_new: int) -> ScoredEdits:
-        return self._scorer.score(recent, first_new)
+    def observe(self, recent: pl.DataFrame, first_new: int, now: int) -> ScoredEdits:
+        return self._scorer.score(recent, first_new, now)
 
     def advance(self, observed: ScoredEdits, now: int) -> list[Event]:
         if self.stories is None:
@@ -55,7 +55,7 @@ class FusedTracker:
             self.stories = Stories(Ties(self._model.pair), self._min_confidence, observed.since)
         scored, arrivals = observed.of_interest(self.stories.pages.keys())
         for position in arrivals:
-            self.stories.see(scored, position)
+            self.stories.see(scored, position, observed.notices)
         self.stories.pass_time(now)
         return self.stories.changes()
 

@@ -17,7 +17,9 @@ from wikiquake.sources.problems import InputProblems
 SQLITE_HEADER = b"SQLite format 3\0"
 STORE_FORMAT_VERSION = 1
 STORE_APPLICATION_ID = int.from_bytes(b"wkqk")
-LOG_COLUMNS = tuple(name for name in SCHEMA if name not in ("links_touched", "words"))
+LOG_COLUMNS = tuple(
+    name for name in SCHEMA if name not in ("links_touched", "words", "newcomer", "claims", "withdrawn", "claims_at")
+)
 # No title or tag can hold it.
 LIST_SEPARATOR = "|"
 _CHUNK_ROWS = 50_000

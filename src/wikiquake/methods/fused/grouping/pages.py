@@ -1,15 +1,18 @@
 """What is remembered about a page while it may be in the news."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from wikiquake.methods.fused.grouping.claims import PageClaims
 from wikiquake.methods.fused.scoring.scorer import ScoredEdit
 from wikiquake.methods.suppression import SuppressedPage
+from wikiquake.model.claims import Kind
 from wikiquake.model.events import Category
 from wikiquake.signals.categories import Votes, add_comment_votes, title_votes, winner
-from wikiquake.signals.cues import upheaval_words
 from wikiquake.signals.words import read_wording, subject_words, years
+from wikiquake.wikitext.cues import upheaval_words
+from wikiquake.wikitext.kinds import kind_of
 
 # Someone on more than about 25 pages in a window ties none of them together.
 MIN_TYING_FOCUS = 0.2
@@ -25,6 +28,10 @@ _MAX_LINKS_AN_EDIT = 30
 class Tie(NamedTuple):
     probability: float
     kind: str
+
+
+def _stands(edit: ScoredEdit, now: int) -> bool:
+    return edit.notice is None and not edit.revert and edit.reverted_at > now
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +52,7 @@ class FollowedPage:
     upheavals: frozenset[str] = field(init=False)
     votes: Votes = field(init=False)
     category: Category | None = field(init=False)
+    kind: Kind | None = field(init=False)
     item: str | None = None
     created: bool = False
     edits: int = 0
@@ -56,6 +64,14 @@ class FollowedPage:
     linked_mutually: bool = False
     sections: dict[str, int] = field(default_factory=dict)
     ties: "dict[FollowedPage, Tie]" = field(default_factory=dict)
+    claims: PageClaims = field(default_factory=PageClaims)
+    # For each editor, the time of their latest standing edit, and if they are established.
+    standing: dict[int, tuple[int, bool]] = field(default_factory=dict)
+    # Those of them who did nothing but chores.
+    janitors: set[int] = field(default_factory=set)
+    dated: bool = False
+    has_text: bool = False
+    usual: float = 0.0
     confidence: float = 0.0
     size: float = 0.0
     peak_editors: int = 0
@@ -68,6 +84,7 @@ class FollowedPage:
         self.latest, self.first_title = self.latest._replace(title=title), title
         self.names, self.years, self.votes = read_wording(title).names, years(title), title_votes(title)
         self.category = winner(self.votes)
+        self.kind = kind_of(title.partition(" (")[0])
         words = subject_words(title)
         self.upheavals = upheaval_words().intersection(words)
         self.subject = f" {' '.join(words)} "
@@ -79,8 +96,14 @@ class FollowedPage:
             self.edits += 1
             self.editors.add(edit.editor)
         self.item = edit.item or self.item
-        if edit.revert or edit.reverted_at <= now:
+        if not _stands(edit, now):
             return (), ()
+        self.dated, self.has_text = edit.dated, edit.has_text
+        if not edit.chore or edit.new:
+            self.janitors.discard(edit.editor)
+        elif edit.editor not in self.standing:
+            self.janitors.add(edit.editor)
+        self.standing[edit.editor] = edit.made_at, edit.established
         if edit.made_at > self.end:
             self.end = edit.made_at
         elif edit.made_at < self.start:
@@ -93,6 +116,11 @@ class FollowedPage:
             links = []
         self.links.update(links)
         return self._read_comment(edit.comment) if edit.comment else (), links
+
+    def recount(self, window: Sequence[ScoredEdit], now: int) -> None:
+        """After a revert."""
+        kept = (edit for edit in window if _stands(edit, now))
+        self.standing = {edit.editor: (edit.made_at, edit.established) for edit in kept}
 
     def _read_comment(self, comment: str) -> Collection[str]:
         names, categories, name = read_wording(comment)
@@ -115,6 +143,7 @@ class FollowedPage:
             comment=comment and suppressed.masked(comment), links=links and [to for to in links if to not in titles]
         )
         self.sections = {name: count for name, count in self.sections.items() if suppressed.masked(name) == name}
+        self.claims.drop(lambda wording: suppressed.is_named_in(wording.assertion, self.latest.title))
         names = (read_wording(title).names - self.names for title in suppressed.titles)
         gone = {name for stems in names if stems <= self.mentions for name in stems}, self.links & titles
         self.mentions -= gone[0]

@@ -4,16 +4,18 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from wikiquake.methods.fused.grouping.breaking import is_breaking
 from wikiquake.methods.fused.grouping.pages import FollowedPage, Tie
 from wikiquake.methods.fused.grouping.story import METHOD, Story, describe, development_without_sections, quoted
 from wikiquake.methods.fused.grouping.ties import Ties
-from wikiquake.methods.fused.scoring.baseline import DAY, Baselines
+from wikiquake.methods.fused.scoring.baseline import DAY, Baselines, discount_by_baseline, surprise
 from wikiquake.methods.fused.scoring.context import CROWD, HOUR, WINDOW
+from wikiquake.methods.fused.scoring.notices import Notice
 from wikiquake.methods.fused.scoring.scorer import MAX_STORY_AGE, ScoredEdit
 from wikiquake.methods.life_cycle import LifeCycle
 from wikiquake.methods.suppression import SuppressedPage
-from wikiquake.model.events import Development, Event, event_id, moment
-from wikiquake.model.wikis import diff_url
+from wikiquake.model.events import Development, Event, Level, event_id, moment
+from wikiquake.model.wikis import WIKIDATA, diff_url
 from wikiquake.signals.words import section
 
 # For a page that has come to link mutually with another followed page. Set by hand, like the links' ties.
@@ -26,11 +28,11 @@ _MIN_DEVOTED = 2
 # Sweeps that move in step pass their first page before they prove busy, and do not come back to it.
 _SETTLING_SECONDS = 180
 
-BREAKING_CONFIDENCE = 0.95
-_MIN_BREAKING_EDITORS = 6
-# The bar rises with a wiki's traffic, to about 25 editors on the full English stream.
-_BREAKING_VISITS = 700
-_BREAKING_EXPONENT = 2 / 3
+_SETTLED_EDITORS = 6
+# Set by hand. No labelled capture has the edits' text.
+_TIP_CONFIDENCE, _CONFIRMED_CONFIDENCE = 0.5, 0.85
+# Until then, a page has no past to be judged against.
+_FEW_PAGES_AFTER = 2 * DAY
 
 _DEVELOPMENT_EDITORS = 4
 _DEVELOPMENT_GAP = 3 * HOUR
@@ -52,37 +54,98 @@ class Stories:
     _hour: float = -math.inf
     _day: float = -math.inf
 
-    def see(self, edits: Sequence[ScoredEdit], position: int) -> None:
-        """Take in one edit. The rest of its page's window lies before it in `edits`."""
+    def see(self, edits: Sequence[ScoredEdit], position: int, notices: Sequence[Notice]) -> None:
+        """Take in one edit or notice. The rest of its page's window lies before it in `edits`."""
         edit = edits[position]
         if edit.at >= self._hour + HOUR:
             self.pass_time(edit.at)
+        notice = None if edit.notice is None else notices[edit.notice]
         page = self.pages.get(edit.page)
-        if page is not None:
-            page.latest = edit
-            tied = self._ties.update(page, edit.editor, *page.absorb(edit, edit.at))
-        elif edit.warm:
-            page = self._follow(edits[edit.window_start : position + 1])
+        if page is None and not (edit.warm and (notice is None or notice.claims)):
+            return
+        age = edit.at - self._input_start
+        edit = edit._replace(
+            few_pages=edit.few_pages and age > _FEW_PAGES_AFTER,
+            wiki_rate=edit.wiki_rate * WINDOW / min(max(age, HOUR / 4), WINDOW),
+        )
+        if page is None:
+            page = self._follow([*edits[edit.window_start : position], edit])
             tied = self._ties.introduce(page)
         else:
-            return
+            page.latest = edit._replace(elsewhere=page.latest.elsewhere) if notice else edit
+            tied = self._ties.update(page, edit.editor, *page.absorb(edit, edit.at))
+            if edit.revert:
+                page.recount(edits[edit.window_start : position], edit.at)
+        if notice:
+            page.claims.take(notice, edit.at)
+            page.warm_at = edit.at if notice.claims else page.warm_at
+        self._judge(
+            page,
+            crowded=not notice and edit.warm and self._weigh(page, edit),
+            tied=tied,
+            at=edit.at,
+            noticed=bool(notice),
+        )
+        if notice and notice.claims:
+            for other in self._other_languages(page):
+                self._judge(other, crowded=False, tied=False, at=edit.at, noticed=False)
 
+    def _judge(self, page: FollowedPage, *, crowded: bool, tied: bool, at: int, noticed: bool) -> None:
+        """Bring a page's story up to date, or give it one. A `crowded` page has just shown itself to be news."""
+        if page.latest.wiki == WIKIDATA and page.claims:
+            return
         story = self._story_of.get(page)
         stage = story and story.stage
-        confident = edit.warm and self._weigh(page, edit)
-        if tied or (confident and story is None):
-            story = self._place(page, confident)
-        if story is not None:
-            self._changed[story.life.id] = story
-            if confident:
-                story.confident_at = edit.at
-                self._note_burst(story, edit)
-            if story.level == "notable" and (confident or tied):
-                self._consider_breaking(story, edit)
-            if edit.revert or story.life.status == "retracted":
-                self._consider_retraction(story, edit)
-            if story.stage != stage:
-                self._turns.append(describe(story, self._input_start))
+        claimed = self._weigh_claims(page) if page.claims else 0.0
+        is_placed = story is not None and story.level != "tip"
+        confident = crowded or (
+            claimed >= self._min_confidence and (noticed or not is_placed or story.life.status == "retracted")
+        )
+        if tied or (confident and not is_placed):
+            story = self._place(page, confident, at)
+        if story is None and claimed:
+            story = self._found(page, at, "tip")
+        if story is None:
+            return
+        self._changed[story.life.id] = story
+        story.revisions += noticed
+        story.has_crowd |= crowded
+        if confident or (claimed and noticed):
+            story.confident_at = at
+        if crowded:
+            self._note_burst(story, page.latest)
+        if page.latest.revert or noticed or story.life.status == "retracted":
+            self._consider_retraction(story, at)
+        if (
+            story.level == "notable"
+            and story.life.status == "active"
+            and not page.latest.revert
+            and is_breaking(story, at)
+        ):
+            story.level, story.breaking_at = "breaking", at
+        if story.stage != stage:
+            self._turns.append(describe(story, self._input_start))
+
+    def _other_languages(self, page: FollowedPage) -> list[FollowedPage]:
+        return [other for other, tie in page.ties.items() if tie.kind == "language" and other.claims]
+
+    def _weigh_claims(self, page: FollowedPage) -> float:
+        """The confidence that a page's claims give by themselves."""
+        editors = page.latest.unreverted_editors
+        if not page.claims.is_tip(editors):
+            return 0.0
+        elsewhere = [claim for other in self._other_languages(page) for claim in other.claims.standing]
+        # Someone who tidies may not have read the claim. In a crowd, someone has.
+        builders = {
+            editor: edit for editor, edit in page.standing.items() if editors >= CROWD or editor not in page.janitors
+        }
+        is_confirmed = page.claims.is_confirmed(
+            builders, elsewhere, is_dated=page.dated, few_pages=page.latest.few_pages
+        )
+        confidence = _CONFIRMED_CONFIDENCE if is_confirmed else _TIP_CONFIDENCE
+        page.confidence = max(page.confidence, confidence)
+        page.size = max(page.size, confidence * page.latest.focused)
+        return confidence if is_confirmed else min(confidence, self._min_confidence - 0.01)
 
     def pass_time(self, now: int) -> None:
         """Let go of what has gone quiet. This happens on the hour, so that chunks make no difference."""
@@ -114,8 +177,10 @@ class Stories:
     def _titled(self, wiki: str, titles: Collection[str]) -> list[FollowedPage]:
         return [page for page in self.pages.values() if page.latest.wiki == wiki and page.latest.title in titles]
 
-    def erase(self, wiki: str, titles: Collection[str], comments: Sequence[str]) -> bool:
-        """Forget what came from comments that the wiki has suppressed. Returns whether their page is followed."""
+    def erase(
+        self, wiki: str, titles: Collection[str], comments: Sequence[str], revisions: Collection[int] = ()
+    ) -> bool:
+        """Forget what came from comments and revisions that the wiki has suppressed. Returns whether their page is followed."""
         sections = {name for comment in comments if (name := section(comment))}
         pages = self._titled(wiki, titles)
         for page in pages:
@@ -123,7 +188,13 @@ class Stories:
             page.sections = {name: count for name, count in page.sections.items() if name not in sections}
             if story := self._story_of.get(page):
                 story.developments = [development_without_sections(item, sections) for item in story.developments]
-        return bool(pages)
+        # A list's revision makes claims about other pages.
+        claiming = [page for page in self.pages.values() if page.latest.wiki == wiki and page.claims]
+        dropped = [page for page in claiming if page.claims.drop(lambda wording: wording.author.rev_id in revisions)]
+        for story in filter(None, map(self._story_of.get, dropped)):
+            self._consider_retraction(story, max(page.latest.at for page in story.pages))
+            self._changed[story.life.id] = story
+        return bool(pages or dropped)
 
     def forget(self, suppressed: SuppressedPage) -> None:
         """A story goes on with its other pages. One with none left is dropped without a word, which would name it."""
@@ -163,42 +234,70 @@ class Stories:
 
     def _weigh(self, page: FollowedPage, edit: ScoredEdit) -> bool:
         """Update a page's peaks; return whether this edit shows it to be in the news."""
-        log_odds = edit.log_odds + _MUTUAL_LINK_LOG_ODDS * page.linked_mutually
-        confidence = 1 / (
-            1 + math.exp(-self._baselines.discount_by_baseline(edit.page, edit.unreverted_editors, log_odds))
+        editors = edit.unreverted_editors
+        page.usual = self._baselines.usual(edit.page, editors)
+        log_odds = discount_by_baseline(
+            edit.log_odds + _MUTUAL_LINK_LOG_ODDS * page.linked_mutually, editors, page.usual
         )
+        if edit.few_pages:
+            has_claims = any(claim.weight and not claim.is_hearsay for claim in page.claims.standing) or (
+                False if page.has_text else None
+            )
+            log_odds = min(
+                log_odds, surprise(edit.half_day_editors + edit.elsewhere // 4, page.usual, has_claims=has_claims)
+            )
+        confidence = 1 / (1 + math.exp(-log_odds))
         page.note_peaks(edit, confidence)
-        enough = edit.unreverted_editors >= CROWD or edit.elsewhere >= CROWD
-        settled = page.end - page.start >= _SETTLING_SECONDS or edit.unreverted_editors >= _MIN_BREAKING_EDITORS
-        return confidence >= self._min_confidence and enough and settled and edit.devoted >= _MIN_DEVOTED
+        enough = editors >= CROWD or edit.elsewhere >= CROWD
+        settled = page.end - page.start >= _SETTLING_SECONDS or editors >= _SETTLED_EDITORS
+        return (
+            confidence >= self._min_confidence
+            and enough
+            and settled
+            and edit.devoted + bool(page.claims.standing) >= _MIN_DEVOTED
+        )
 
-    def _place(self, page: FollowedPage, confident: bool) -> Story | None:
+    def _told_story(self, page: FollowedPage) -> Story | None:
+        """A tip is a page on its own, which draws in no other."""
+        story = self._story_of.get(page)
+        return story if story and story.level != "tip" else None
+
+    def _place(self, page: FollowedPage, confident: bool, at: int) -> Story | None:
         """Put a page into the story that it is tied to, or a new one, and draw in its other ties."""
         ties = sorted(page.ties.items(), key=lambda pair: -pair[1].probability)
         for other, tie in ties:
-            if page not in self._story_of and other in self._story_of:
+            if not self._told_story(page) and self._told_story(other):
                 self._join(page, other, tie)
-        if page not in self._story_of:
+        if not self._told_story(page):
             if not confident:
-                return None
-            self._found(page)
+                return self._story_of.get(page)
+            if tip := self._story_of.get(page):
+                tip.level, tip.life.detected_at, tip.developed_at = "notable", at, at
+            else:
+                self._found(page, at, "notable")
         for other, tie in ties:
-            if other not in self._story_of:
+            if not self._told_story(other):
                 self._join(other, page, tie)
             elif self._story_of[other] is not self._story_of[page]:
                 self._consider_merge(page, other, tie)
         return self._story_of[page]
 
-    def _found(self, page: FollowedPage) -> None:
-        edit = page.latest
-        story = Story(LifeCycle(event_id(METHOD, edit.wiki, edit.title, edit.at), edit.at), [page], edit.at, edit.at)
-        self._story_of[page] = self._running[story.life.id] = story
+    def _found(self, page: FollowedPage, at: int, level: Level) -> Story:
+        life = LifeCycle(event_id(METHOD, page.latest.wiki, page.latest.title, at), at)
+        story = Story(life, [page], at, at, level=level, tipped_at=at if level == "tip" else None)
+        self._story_of[page] = self._running[life.id] = story
+        return story
 
     def _join(self, page: FollowedPage, member: FollowedPage, tie: Tie) -> None:
         story = self._story_of[member]
+        if page.latest.wiki == WIKIDATA and page.claims:
+            return
         # A chain of doubtful pages would lead a story anywhere.
         anchored = max(page.confidence, member.confidence) >= self._min_confidence
         if tie.kind == "language" or (tie.probability >= JOINING_TIE and anchored and len(story.pages) < _MAX_PAGES):
+            if tip := self._story_of.get(page):
+                tip.life.merge_into(story.life)
+                self._close(tip)
             story.pages.append(page)
             story.joins.append((member, page, tie))
             self._story_of[page] = story
@@ -214,8 +313,9 @@ class Stories:
         kept.developments = sorted(kept.developments + merged.developments, key=lambda development: development.at)
         kept.confident_at = max(kept.confident_at, merged.confident_at)
         kept.developed_at = max(kept.developed_at, merged.developed_at)
-        if merged.level == "breaking":
-            kept.level = merged.level
+        kept.has_crowd |= merged.has_crowd
+        if merged.level == "breaking" and kept.level != "breaking":
+            kept.level, kept.breaking_at = merged.level, merged.breaking_at
         self._story_of.update(dict.fromkeys(merged.pages, kept))
         self._close(merged)
 
@@ -240,25 +340,19 @@ class Stories:
             story.developments.append(Development(at=moment(edit.at), summary=summary, diff_url=url))
         story.developed_at = edit.at
 
-    def _consider_breaking(self, story: Story, edit: ScoredEdit) -> None:
-        editors, visits, sure = 0.0, 0, False
-        for page in story.pages:
-            if page.warm_at > edit.at - WINDOW:
-                editors += page.latest.unreverted_editors * page.confidence
-                visits = page.latest.wiki_visits if page.latest.wiki_visits > visits else visits
-                sure = sure or page.confidence >= BREAKING_CONFIDENCE
-        if sure and editors >= _MIN_BREAKING_EDITORS and editors >= (visits / _BREAKING_VISITS) ** _BREAKING_EXPONENT:
-            story.level = "breaking"
-
-    def _consider_retraction(self, story: Story, edit: ScoredEdit) -> None:
-        """Retract a story when reverts leave nothing of it, and bring it back if its edits return."""
-        standing = sum(page.latest.unreverted_editors for page in story.pages)
+    def _consider_retraction(self, story: Story, at: int) -> None:
+        """Retract a story when nothing is left of what it rests on, and bring it back if that returns."""
+        if story.life.status == "retracted":
+            if story.confident_at == at:
+                story.life.reinstate()
+        elif not story.has_crowd:
+            if not story.claims:
+                story.life.retract()
         # Later, editors leave the window by age too, which is no retraction.
-        if story.life.status == "active" and edit.at - min(page.start for page in story.pages) < WINDOW:
+        elif at - min(page.start for page in story.pages) < WINDOW:
+            standing = sum(page.latest.unreverted_editors for page in story.pages)
             if standing * CROWD <= sum(page.peak_editors for page in story.pages):
                 story.life.retract()
-        elif story.life.status == "retracted" and story.confident_at == edit.at:
-            story.life.reinstate()
 
     def _end(self, story: Story) -> None:
         story.life.end()

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from wikiquake._support.arrays import mix
 from wikiquake.model.events import moment
-from wikiquake.signals.cues import phrase_pattern
 from wikiquake.signals.windows import Visits, next_equal
+from wikiquake.wikitext.cues import phrase_pattern
 
 HOUR = 3600
 WINDOW = 36 * HOUR
 # The fewest editors that tell a page's news from one person's work and someone's correction of it.
 CROWD = 3
 
-EDITOR_CONTEXT = ("other_pages", "other_dated", "other_happenings", "other_crowded", "other_backstage")
+EDITOR_CONTEXT = ("other_pages", "other_dated", "other_happenings", "other_crowded")
 CONTEXT_SCHEMA = pl.Schema(
     {
         "topic": pl.UInt64(),
@@ -36,7 +36,7 @@ def describe_titles(edits: pl.DataFrame) -> pl.DataFrame:
     title = pl.col("title")
     topic = pl.when(pl.col("item").is_null()).then(title.hash(6)).otherwise(pl.col("item").hash(7))
     at = edits["at"].to_numpy()
-    periods, first = [], 0
+    periods, first = [pl.LazyFrame(schema={name: CONTEXT_SCHEMA[name] for name in ("topic", "dated", "happening")})], 0
     while first < len(at):
         pattern, valid_until = current_years(at[first])
         stop = int(np.searchsorted(at, valid_until))
@@ -76,7 +76,7 @@ def add_context(earlier: pl.DataFrame, fresh: pl.DataFrame) -> pl.DataFrame:
         pending = pool.submit(Visits, editor, at, repeat, WINDOW)
         crowd = Visits(page, at, repeat, WINDOW).count(person)
         crowd[:old] = earlier["crowd"].to_numpy()
-        kinds = (np.ones_like(article), dated & article, happening & article, (crowd >= CROWD) & article, ~article)
+        kinds = (article, dated & article, happening & article, (crowd >= CROWD) & article)
         by_editor = pending.result()
         others = pool.map(lambda kind: by_editor.count(kind) - kind, kinds)
         arrival = person & article

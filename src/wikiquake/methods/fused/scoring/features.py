@@ -8,8 +8,8 @@ import polars as pl
 from wikiquake._support.arrays import Floats, Ints, Mask, group_order, group_starts, mix
 from wikiquake.methods.fused.scoring.context import CROWD, HOUR, WINDOW
 from wikiquake.methods.fused.scoring.traffic import WikiTraffic
-from wikiquake.signals.cues import list_pattern, phrase_pattern
 from wikiquake.signals.windows import Timeline
+from wikiquake.wikitext.cues import list_pattern, pattern, phrase_pattern
 
 # Fractions are summed as whole thousandths, so that no total depends on where a chunk began.
 _UNIT = 1000
@@ -18,6 +18,9 @@ _SMALL_BYTES = 10
 _TOOL_LINK = r"\[\[:?[^\]|:]+:[^ ]"
 # A page with two editors counts when this many more edit it in other languages.
 _CROWD_ELSEWHERE = 4
+
+# In a whole wiki, or a sample of one, a fifth or more of the editors go on to a second article.
+_MIN_ROAMING_SHARE = 0.12
 
 IS_CROWDED = (pl.col("crowd") >= CROWD) | ((pl.col("crowd") == CROWD - 1) & (pl.col("elsewhere") >= _CROWD_ELSEWHERE))
 FOCUS = (1 + pl.col("other_pages")).pow(-0.5)
@@ -52,7 +55,7 @@ def gather_evidence(edits: pl.DataFrame, traffic: WikiTraffic) -> Evidence:
     unreverted_editors, hour_editors, half_day_editors = (
         sums.editors_until(pages.at + span) for span in (WINDOW, HOUR, 12 * HOUR)
     )
-    count, reverts = sums.over_edits(sums.everything), sums.over_edits(edits["revert"].to_numpy())
+    count, reverts = np.maximum(sums.over_edits(sums.everything), 1), sums.over_edits(edits["revert"].to_numpy())
     crowd = np.maximum(column("crowd"), 1, dtype=np.float64)
     busy_at = edits["busy_at"].to_numpy()
     focus = sums.over_editors(cues["focus"].to_numpy())
@@ -69,7 +72,6 @@ def gather_evidence(edits: pl.DataFrame, traffic: WikiTraffic) -> Evidence:
         "editors_of_dated_pages": editors_whose_other_pages_are("other_dated"),
         "editors_of_happenings": editors_whose_other_pages_are("other_happenings"),
         "editors_of_crowded_pages": editors_whose_other_pages_are("other_crowded"),
-        "editors_backstage": editors_whose_other_pages_are("other_backstage"),
         "current_year_in_title": column("dated"),
         "other_year_in_title": (cues["year"] & ~edits["dated"]).to_numpy(),
         "happening_in_title": column("happening"),
@@ -77,6 +79,7 @@ def gather_evidence(edits: pl.DataFrame, traffic: WikiTraffic) -> Evidence:
         "section_edits": editors_who("section"),
         "news_sections": editors_who("news_section"),
         "news_comments": editors_who("news_comment"),
+        "death_comments": editors_who("death"),
         "chores": sums.over_edits(cues["chore"].to_numpy()) / count,
         "tool_editors": editors_who("tool"),
         # Until a wiki has shown its own rate, a typical one stands in.
@@ -90,11 +93,14 @@ def gather_evidence(edits: pl.DataFrame, traffic: WikiTraffic) -> Evidence:
         "devoted": sums.editors_until(np.where(cues["chore"].to_numpy(), pages.at, busy_at)),
         "window_reverts": reverts,
         "window_edits": count,
+        "window_rows": sums.over_edits(np.ones(edits.height, dtype=np.bool_)),
     }
     edits = edits.with_columns(
         cues["focus"],
         cues["list"].alias("is_list"),
-        wiki["visits"].alias("wiki_visits"),
+        cues["chore"],
+        (wiki["visits"] * HOUR / WINDOW).alias("wiki_rate"),
+        (wiki["second_visits"] < _MIN_ROAMING_SHARE * (wiki["first_visits"] + 1)).alias("few_pages"),
         *(pl.Series(*pair) for pair in counts.items()),
     )
     return Evidence(edits, features)
@@ -103,11 +109,13 @@ def gather_evidence(edits: pl.DataFrame, traffic: WikiTraffic) -> Evidence:
 def _read_cues(edits: pl.DataFrame) -> pl.DataFrame:
     comment = pl.col("comment")
     section = r"/\*[^*]*"
+    heading, words = comment.str.extract(r"/\* ?([^*]+?) ?\*/"), comment.str.replace(r"/\*[^*]*\*/ *", "")
     cues = {
         "section": comment.str.contains("/*", literal=True),
         "news_section": comment.str.contains(section + phrase_pattern("news_section") + r"[^*]*\*/"),
         "news_comment": comment.str.contains(r"(?:^|\*/)[^*]*" + phrase_pattern("news_comment") + r"[^*]*$"),
         "chore": comment.str.contains(phrase_pattern("chore")) | (comment.str.contains(_TOOL_LINK) & ~pl.col("revert")),
+        "death": heading.str.contains(pattern("death_section")) | words.str.contains(pattern("reports_death")),
         "tool": comment.str.contains(_TOOL_LINK),
         "major": ~pl.col("minor").fill_null(False),
         "small": pl.col("delta").abs() < _SMALL_BYTES,
@@ -126,10 +134,13 @@ class _WindowSums:
 
     def __init__(self, edits: pl.DataFrame, pages: Timeline) -> None:
         self._pages = pages
-        self.everything = np.ones(edits.height, dtype=np.bool_)
+        # A notice has a row so that it gets the counts of its moment, but it is no edit.
+        self.everything: Mask = edits["notice"].is_null().to_numpy()
         self._expiry = pages.reaching(pages.at + WINDOW)
         undone = self._from(edits["reverted_at"].to_numpy())
-        self._standing = np.where(edits["revert"].to_numpy(), pages.positions, np.minimum(undone, self._expiry))
+        self._standing = np.where(
+            edits["revert"].to_numpy() | ~self.everything, pages.positions, np.minimum(undone, self._expiry)
+        )
         visits = mix(edits["page"].to_numpy(), edits["editor"].to_numpy())
         self._by_visit = group_order(visits)
         self._visit = np.cumsum(group_starts(visits[self._by_visit]))

@@ -1,7 +1,7 @@
 """Scoring each edit of the pages that stories may be following, without knowing the stories."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,9 @@ import polars as pl
 from wikiquake.methods.fused.model import Logistic
 from wikiquake.methods.fused.scoring.context import HOUR, WINDOW
 from wikiquake.methods.fused.scoring.features import IS_CROWDED
+from wikiquake.methods.fused.scoring.notices import Notice, notices_between
 from wikiquake.methods.fused.scoring.observer import Observer
+from wikiquake.model.edits import ARTICLE_NAMESPACE
 
 # Below this a page can neither found a story nor join one.
 FOLLOWING_CONFIDENCE = 0.3
@@ -59,9 +61,18 @@ class ScoredEdit(NamedTuple):
     focused: float
     devoted: int
     elsewhere: int
-    wiki_visits: int
+    # The wiki's first visits to articles, an hour.
+    wiki_rate: float
     log_odds: float
     warm: bool
+    established: bool
+    chore: bool
+    dated: bool
+    has_text: bool
+    # Editors are seen on one page each, as in the histories of chosen pages.
+    few_pages: bool
+    # For a row that is no edit, the number of its notice.
+    notice: int | None
 
 
 _COLUMNS = [name for name in ScoredEdit._fields if name != "window_start"]
@@ -69,10 +80,11 @@ _COLUMNS = [name for name in ScoredEdit._fields if name != "window_start"]
 
 @dataclass(frozen=True)
 class ScoredEdits:
-    """Edits page by page; `row` orders the new ones. `since` is the time of the oldest edit in view."""
+    """Edits page by page; `row` orders the new ones. `since` is the time of the input's first article edit."""
 
     since: int | None
     edits: pl.DataFrame | None = None
+    notices: Sequence[Notice] = ()
 
     def of_interest(self, followed: Collection[int]) -> tuple[list[ScoredEdit], list[int]]:
         """The edits of pages that are or will be followed, and the new ones' positions in order of arrival."""
@@ -80,7 +92,7 @@ class ScoredEdits:
             return [], []
         pages = pl.concat([self.edits["page"].filter(self.edits["warm"]), pl.Series(list(followed), dtype=pl.UInt64)])
         edits = self.edits.filter(pl.col("page").is_in(pages.implode())).with_columns(
-            window_start=pl.int_range(pl.len()) + 1 - pl.col("window_edits")
+            window_start=pl.int_range(pl.len()) + 1 - pl.col("window_rows")
         )
         arrivals = edits["row"].arg_sort(nulls_last=True).head(edits["row"].count())
         columns = (edits[name].to_list() for name in ScoredEdit._fields)
@@ -92,24 +104,29 @@ class PageScorer:
     _observer: Observer
     # Each page that was warm recently enough to be followed still, and when.
     _warm: pl.DataFrame
+    _now: int | None
+    _first_at: int | None
 
     def __init__(self, model: Logistic) -> None:
         self._model = model
         self._observer = Observer()
         self._warm = pl.DataFrame(schema={"page": pl.UInt64, "at": pl.Int64})
+        self._now = self._first_at = None
 
-    def score(self, recent: pl.DataFrame, first_new: int) -> ScoredEdits:
-        since = recent["at"][0] if recent.height else None
-        evidence = self._observer.observe(recent, first_new, self._warm["page"])
+    def score(self, recent: pl.DataFrame, first_new: int, now: int) -> ScoredEdits:
+        if self._first_at is None:
+            self._first_at = next(iter(recent["at"].filter(recent["namespace"] == ARTICLE_NAMESPACE).head(1)), None)
+        before, self._now = self._now, now
+        noticed, notices = notices_between(recent, first_new, before, now)
+        evidence = self._observer.observe(recent, first_new, self._warm["page"], noticed)
         if evidence is None:
-            return ScoredEdits(since)
+            return ScoredEdits(self._first_at)
         edits = evidence.edits.with_columns(
             log_odds=pl.Series(self._model.log_odds(evidence.features)) + _WORLDWIDE,
             made_at=pl.col("timestamp").dt.epoch("s"),
-        ).with_columns(warm=_IS_WARM)
+        ).with_columns(warm=_IS_WARM | pl.col("notice").is_not_null())
         if edits["warm"].any():
             warm = pl.concat([self._warm, edits.select("page", "at").filter(edits["warm"])]).group_by("page").max()
-            self._warm = warm.filter(pl.col("at") >= recent["at"][first_new] - LONGEST_FOLLOWED)
-        return ScoredEdits(
-            since, edits.select("row", *_COLUMNS).filter(pl.col("page").is_in(self._warm["page"].implode()))
-        )
+            self._warm = warm if before is None else warm.filter(pl.col("at") >= before - LONGEST_FOLLOWED)
+        edits = edits.select("row", "window_rows", *_COLUMNS).filter(pl.col("page").is_in(self._warm["page"].implode()))
+        return ScoredEdits(self._first_at, edits, notices)

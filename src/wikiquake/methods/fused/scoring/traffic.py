@@ -5,11 +5,12 @@ import polars as pl
 from wikiquake.methods.fused.scoring.context import WINDOW
 
 _TICK = 300
-_COUNTS = ("visits", "shared_visits")
+_COUNTS = ("visits", "shared_visits", "first_visits", "second_visits")
 
 
 class WikiTraffic:
-    """Per wiki and five minutes: editors' first edits of an article, and those that met another editor."""
+    """Per wiki and five minutes: editors' first edits of an article, those that met another editor, and those that
+    were their editor's first and second of any article."""
 
     _ticks: pl.DataFrame
 
@@ -19,7 +20,12 @@ class WikiTraffic:
     def add(self, edits: pl.DataFrame) -> None:
         arrival = pl.col("arrival")
         ticks = edits.lazy().group_by("wiki", tick=pl.col("at") // _TICK)
-        fresh = ticks.agg(visits=arrival.sum(), shared_visits=(arrival & (pl.col("crowd") > 1)).sum())
+        fresh = ticks.agg(
+            visits=arrival.sum(),
+            shared_visits=(arrival & (pl.col("crowd") > 1)).sum(),
+            first_visits=(arrival & (pl.col("other_pages") == 0)).sum(),
+            second_visits=(arrival & (pl.col("other_pages") == 1)).sum(),
+        )
         kept = self._ticks.lazy().filter(pl.col("tick") >= (edits["at"][0] - WINDOW) // _TICK)
         self._ticks = pl.concat([kept, fresh], how="vertical_relaxed").group_by("wiki", "tick").sum().collect()
 

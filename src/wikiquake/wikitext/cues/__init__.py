@@ -25,8 +25,25 @@ def _languages() -> list[dict[str, Any]]:
     return [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
 
 
-def _patterns(key: str) -> str:
+@cache
+def pattern(key: str) -> str:
+    """Matches any of a key's regular expressions."""
     return f"(?i:{'|'.join(pattern for cues in _languages() for pattern in cues.get(key, []))})"
+
+
+@cache
+def regex(key: str) -> re.Pattern[str]:
+    return re.compile(pattern(key))
+
+
+@cache
+def phrase_regex(key: str) -> re.Pattern[str]:
+    return re.compile(phrase_pattern(key).replace("(?-u:", "(?a:"))
+
+
+@cache
+def standing_list_regex() -> re.Pattern[str]:
+    return re.compile(standing_list_pattern())
 
 
 def _phrases(key: str) -> list[str]:
@@ -36,16 +53,16 @@ def _phrases(key: str) -> list[str]:
 
 def revert_pattern() -> str:
     """Matches a comment that announces a revert."""
-    return f"{_UNDO_SUMMARY}|{_patterns('revert')}"
+    return f"{_UNDO_SUMMARY}|{pattern('revert')}"
 
 
 def standing_list_pattern() -> str:
     """Matches the title of a page that gathers unrelated happenings."""
-    return f"{_YEAR_OR_DECADE}|{_patterns('standing_list')}"
+    return f"{_YEAR_OR_DECADE}|{pattern('standing_list')}"
 
 
 def list_pattern() -> str:
-    return _patterns("list")
+    return pattern("list")
 
 
 @cache
