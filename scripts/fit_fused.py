@@ -16,12 +16,12 @@ import polars as pl
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from wikiquake.methods.fused.scoring.notices import notices_between
 from wikiquake.evaluation.labels import Labels, judge, read_labels, score
 from wikiquake.methods import causal, fused
 from wikiquake.methods.fused.grouping.ties import PairFeatures, pair_features
 from wikiquake.methods.fused.model import Logistic, Model
 from wikiquake.methods.fused.scoring.context import CROWD
+from wikiquake.methods.fused.scoring.notices import notices_between
 from wikiquake.methods.fused.scoring.observer import Observer
 from wikiquake.model.events import Event
 from wikiquake.signals.marks import mark
@@ -123,7 +123,7 @@ def fit_pairs(captures: list[Capture], pages: Logistic) -> Logistic:
         judged = [
             (page, label)
             for page, label in followed
-            if page.latest.wiki == "enwiki" and label and label.label in ("event", "no")
+            if page.confidence and page.latest.wiki == "enwiki" and label and label.label in ("event", "no")
         ]
         for (one, label), (other, other_label) in itertools.combinations(judged, 2):
             features = pair_features(one, other)
@@ -157,6 +157,10 @@ def leave_one_out(captures: list[Capture]) -> dict[str, list[Run]]:
     }
 
 
+def without_tips(runs: list[Run]) -> list[Run]:
+    return [([event for event in events if event.level != "tip"], labels) for events, labels in runs]
+
+
 def report(name: str, runs: list[Run]) -> None:
     print(f"{name}: {score(runs)._asdict()}")
     verdicts = [verdict for events, labels in runs for verdict in judge(events, labels)]
@@ -176,7 +180,7 @@ def main() -> None:
 
     if len(captures) > 1:
         for variant, runs in leave_one_out(captures).items():
-            report(f"held out, {variant}", runs)
+            report(f"held out, {variant}", without_tips(runs))
             if arguments.events:
                 for capture, (events, _) in zip(captures, runs, strict=True):
                     lines = msgspec.json.Encoder().encode_lines(events)

@@ -42,7 +42,7 @@ def test_a_story_gathers_its_pages_and_leaves_out_its_sibling():
     (quake, other) = events(
         burst(QUAKE, 12),
         burst("Port Sable", 4, start=131),
-        burst("2031 Tarnhold earthquake", 6, who="Other"),
+        burst("2031 Tarnhold earthquake", 6, gap=400, who="Other"),
     )
     assert (quake.title, titles(quake), titles(other)) == (QUAKE, {QUAKE, "Port Sable"}, {"2031 Tarnhold earthquake"})
     assert (quake.category, quake.level, other.level) == ("disaster", "breaking", "notable")
@@ -224,7 +224,13 @@ def test_cutting_the_input_changes_nothing_before_the_cut(week, data):
     edits, whole = week
     cut = data.draw(st.sampled_from(whole)).detected_at + timedelta(seconds=data.draw(st.integers(0, 1)))
     partial = causal.run(Fused().tracker(), [edits.filter(pl.col("timestamp") < cut)])
-    assert {(e.id, e.detected_at) for e in partial} == {(e.id, e.detected_at) for e in whole if e.detected_at < cut}
+
+    def turns(events):
+        times = ((e.id, e.tipped_at, e.level != "tip" and e.detected_at) for e in events)
+        return {(id_, time) for id_, *both in times for time in both if time and time < cut}
+
+    assert turns(partial) == turns(whole)
+    assert all(event.detected_at <= cut for event in partial)
 
 
 def test_the_state_stops_growing():

@@ -30,7 +30,7 @@ def held_out(captures):
 
 @pytest.mark.parametrize("variant", AT_LEAST)
 def test_quality_on_captures_that_the_fit_has_not_seen(held_out, variant):
-    figures = score(held_out[variant])
+    figures = score(fit_fused.without_tips(held_out[variant]))
     assert all(getattr(figures, name) >= least for name, least in AT_LEAST[variant].items()), figures
     assert figures.repeats <= MOST_REPEATS[variant]
     assert figures.breaking >= 20
@@ -41,8 +41,8 @@ def test_the_shipped_weights_are_near_the_fit_on_all_captures(captures):
     """Otherwise the figures above would say nothing of what users run."""
     fitted, shipped = fit_fused.fit_model(captures), fitted_model()
     for ours, theirs in ((fitted.page, shipped.page), (fitted.pair, shipped.pair)):
-        assert ours.bias == pytest.approx(theirs.bias, abs=0.15)
-        assert ours.weights == pytest.approx(theirs.weights, abs=0.15)
+        assert ours.bias == pytest.approx(theirs.bias, abs=0.02)
+        assert ours.weights == pytest.approx(theirs.weights, abs=0.02)
 
 
 def test_the_shipped_weights_find_every_spike_and_most_sooner(captures):

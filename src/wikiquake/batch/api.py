@@ -22,7 +22,7 @@ from wikiquake.methods.registry import Method, choose_method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.detection import Detection, InputSummary, Manifest
 from wikiquake.model.edits import ARTICLE_NAMESPACE, DEFAULT_WIKI, no_edits
-from wikiquake.model.events import Event
+from wikiquake.model.events import RANK, Event, Level
 from wikiquake.model.page_facts import page_facts
 from wikiquake.model.period import Period, When, parse_duration, parse_period
 from wikiquake.model.wiki_names import check_wikimedia_has
@@ -68,6 +68,7 @@ def detect(
     end: When | None = None,
     last: str | timedelta | None = None,
     api_url: str | None = None,
+    level: Level = "notable",
     include_merged: bool = False,
     scheduler: str | None = None,
     index: Path | str | None = None,
@@ -82,6 +83,7 @@ def detect(
     """Find the events in any source that `read_edits` takes, biggest first.
 
     Only events with edits between `start` and `end` are reported; earlier edits warm up a causal method.
+    `level` is the least that is reported: "tip" adds claims that nobody has confirmed.
     `parameters` are the method's, such as `as_published=True`. Without `wiki`, Wikidata, Commons and the other
     projects that are not encyclopedias are left out. Types and language links come from `index`, else from the
     default index if there is one, or with `wikidata` from Wikidata's API.
@@ -90,6 +92,8 @@ def detect(
     A causal method reads any length of time in slices, with `scheduler` on that Dask cluster.
     """
     typed = as_typed(wiki)
+    if level not in RANK:
+        raise InputError(f"there is no level {level!r}. Choose one of {', '.join(RANK)}.")
     chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(typed)
     period = period.in_whole_days() if isinstance(chosen, Retrospective) else period
     given = ReadOptions(next(iter(wikis), None), columns or {}, encoding, time_format)
@@ -123,7 +127,9 @@ def detect(
         shown = [
             event
             for event in found.events
-            if (include_merged or event.status != "merged") and (period.start is None or event.end >= period.start)
+            if (include_merged or event.status != "merged")
+            and (period.start is None or event.end >= period.start)
+            and RANK[event.level] >= RANK[level]
         ]
         manifest = Manifest(
             version=__version__,

@@ -101,7 +101,11 @@ class Job:
                 yield no_edits(), stretch.stop and stretch.stop - 1
 
             observations = causal.observe(self.method.tracker(), chunks())
-            return [each for each in observations if each.now >= stretch.start], sum(tallies, Tally.of_nothing())
+            return [
+                each
+                for each in observations
+                if each.now >= stretch.start and (stretch.stop is None or each.now < stretch.stop)
+            ], sum(tallies, Tally.of_nothing())
 
         read = self.read_for(stretch)
         earlier = repeated.filter(pl.col("day") < read.start)

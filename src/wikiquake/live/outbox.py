@@ -13,7 +13,7 @@ from wikiquake.live.backlog import Backlog
 from wikiquake.live.event_table import select_events
 from wikiquake.live.store import Store
 from wikiquake.model.alerts import Alert, AlertKind, Briefing
-from wikiquake.model.events import Category, Development, Event, Level, moment
+from wikiquake.model.events import RANK, Category, Development, Event, Level, moment
 
 # Bursts on two of a story's pages within this time are one development.
 _UPDATE_GAP_SECONDS = 3600
@@ -36,7 +36,7 @@ class AlertFilter:
 
     def passes(self, event: Event) -> bool:
         return (
-            (self.level == "notable" or event.level == "breaking" or event.confidence is None)
+            (RANK[event.level] >= RANK[self.level] or event.confidence is None)
             and (not self.categories or event.category in self.categories)
             and (not self.wikis or any(page.wiki in self.wikis for page in event.pages))
             and (not self.titles or any(page.title.casefold() in self.titles for page in event.pages))

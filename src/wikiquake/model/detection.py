@@ -67,6 +67,17 @@ _PAGE = pl.Struct(
 )
 _DEVELOPMENT = pl.Struct({"at": TIME, "summary": pl.String(), "diff_url": pl.String(), "sources": _TEXTS})
 _EDGE = pl.Struct({"source": pl.Int64(), "target": pl.Int64(), "kind": pl.String(), "weight": pl.Float64()})
+_CLAIM = pl.Struct(
+    {
+        "at": TIME,
+        **dict.fromkeys(("sentence", "kind"), pl.String()),
+        "date": pl.Date(),
+        **dict.fromkeys(("wiki", "title", "diff_url"), pl.String()),
+        "sources": _TEXTS,
+        "basis": pl.String(),
+        "rev_id": pl.Int64(),
+    }
+)
 EVENT_SCHEMA = pl.Schema(
     {
         **dict.fromkeys(("id", "method", "title"), pl.String()),
@@ -78,6 +89,9 @@ EVENT_SCHEMA = pl.Schema(
         "developments": pl.List(_DEVELOPMENT),
         "edges": pl.List(_EDGE),
         "evidence": _TEXTS,
+        **dict.fromkeys(("headline", "kind"), pl.String()),
+        **dict.fromkeys(("tipped_at", "breaking_at"), TIME),
+        "claims": pl.List(_CLAIM),
     }
 )
 
@@ -113,9 +127,11 @@ class Detection(Sequence[Event]):
         """The same events with local times, for people to read."""
 
         def local(event: Event) -> Event:
-            times = {name: getattr(event, name).astimezone(zone) for name in ("start", "end", "detected_at")}
+            names = "start", "end", "detected_at", "tipped_at", "breaking_at"
+            times = {name: time.astimezone(zone) for name in names if (time := getattr(event, name))}
+            claims = tuple(replace(claim, at=claim.at.astimezone(zone)) for claim in event.claims)
             developments = tuple(replace(item, at=item.at.astimezone(zone)) for item in event.developments)
-            return replace(event, developments=developments, **times)
+            return replace(event, developments=developments, claims=claims, **times)
 
         return Detection([local(event) for event in self.events], self.manifest, self.stories)
 

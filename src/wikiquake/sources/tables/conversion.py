@@ -97,6 +97,8 @@ def _convert(column: pl.Series, options: ReadOptions) -> pl.Series:
             converted = values.integers(column)
         elif dtype == pl.Boolean:
             converted = values.flags(column)
+        elif name == "claims":
+            converted = values.assertions(column)
         elif dtype.is_nested():
             converted = values.tags(column) if name == "tags" else values.lists(column)
         else:

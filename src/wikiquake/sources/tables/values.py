@@ -1,8 +1,11 @@
 """Numbers, flags, lists and hashes as tables spell them. A value that cannot be read becomes null."""
 
+from typing import get_args
 from urllib.parse import unquote
 
 import polars as pl
+
+from wikiquake.model.claims import ASSERTION, KINDS, Basis
 
 _TRUE = ("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "vrai", "verdadero")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "faux", "falso")
@@ -70,6 +73,16 @@ def lists(values: pl.Series) -> pl.Series:
     return (
         values.to_frame().select(pl.when(is_json).then(text).str.json_decode(_TEXTS).fill_null(separated)).to_series()
     )
+
+
+def assertions(values: pl.Series) -> pl.Series:
+    """Claims as the edit table holds them. Another program's column of that name is unreadable."""
+    claims = values.cast(pl.List(ASSERTION))
+    field = pl.element().struct.field
+    is_ours = field("key").is_not_null() & field("basis").is_in(get_args(Basis)) & field("sources").is_not_null()
+    is_ours &= field("kind").is_in(KINDS).fill_null(True) & (field("sources").list.count_matches(None) == 0)
+    whole = claims.list.eval(is_ours.fill_null(False)).list.all()
+    return claims if whole.all() else pl.select(pl.when(whole).then(claims)).to_series()
 
 
 def texts(values: pl.Series) -> pl.Series:

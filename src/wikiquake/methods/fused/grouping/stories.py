@@ -50,6 +50,8 @@ class Stories:
     _changed: dict[str, Story] = field(default_factory=dict)
     # Each story as it was at a turn that someone may be told of, so that alerts do not depend on chunks.
     _turns: list[Event] = field(default_factory=list)
+    # Pages that only a list of deaths has named, and whose ids are not known, by their wiki and title.
+    _unedited: dict[tuple[str, str], FollowedPage] = field(default_factory=dict)
     _followed: int = 0
     _hour: float = -math.inf
     _day: float = -math.inf
@@ -72,6 +74,8 @@ class Stories:
             page = self._follow([*edits[edit.window_start : position], edit])
             tied = self._ties.introduce(page)
         else:
+            if self._unedited and not notice:
+                self._unedited.pop((edit.wiki, page.first_title), None)
             page.latest = edit._replace(elsewhere=page.latest.elsewhere) if notice else edit
             tied = self._ties.update(page, edit.editor, *page.absorb(edit, edit.at))
             if edit.revert:
@@ -180,7 +184,7 @@ class Stories:
     def erase(
         self, wiki: str, titles: Collection[str], comments: Sequence[str], revisions: Collection[int] = ()
     ) -> bool:
-        """Forget what came from comments and revisions that the wiki has suppressed. Returns whether their page is followed."""
+        """Forget what came from suppressed comments and revisions. Returns whether any was held."""
         sections = {name for comment in comments if (name := section(comment))}
         pages = self._titled(wiki, titles)
         for page in pages:
@@ -226,8 +230,15 @@ class Stories:
 
     def _follow(self, window: Sequence[ScoredEdit]) -> FollowedPage:
         edit = window[-1]
-        self._followed += 1
-        page = self.pages[edit.page] = FollowedPage(self._followed, edit, edit.made_at, edit.made_at, edit.at)
+        if page := self._unedited.pop((edit.wiki, edit.title), None):
+            del self.pages[page.latest.page]
+            page.latest = edit
+        else:
+            self._followed += 1
+            page = FollowedPage(self._followed, edit, edit.made_at, edit.made_at, edit.at)
+        self.pages[edit.page] = page
+        if all(row.notice is not None for row in window):
+            self._unedited[edit.wiki, edit.title] = page
         for earlier in window:
             page.absorb(earlier, edit.at)
         return page
@@ -293,7 +304,7 @@ class Stories:
         if page.latest.wiki == WIKIDATA and page.claims:
             return
         # A chain of doubtful pages would lead a story anywhere.
-        anchored = max(page.confidence, member.confidence) >= self._min_confidence
+        anchored = max(page.confidence, member.confidence) >= self._min_confidence and page.confidence > 0
         if tie.kind == "language" or (tie.probability >= JOINING_TIE and anchored and len(story.pages) < _MAX_PAGES):
             if tip := self._story_of.get(page):
                 tip.life.merge_into(story.life)
@@ -369,4 +380,5 @@ class Stories:
 
     def _drop(self, page: FollowedPage) -> None:
         del self.pages[page.latest.page]
+        self._unedited.pop((page.latest.wiki, page.first_title), None)
         self._ties.forget(page)

@@ -85,8 +85,7 @@ def _link_directions(one: FollowedPage, other: FollowedPage) -> int:
 
 def _same_topic(one: FollowedPage, other: FollowedPage) -> bool:
     if one.latest.wiki == other.latest.wiki:
-        # A list of deaths can name a page before its id is known.
-        return one.latest.title == other.latest.title and not (one.edits and other.edits)
+        return False
     return one.item == other.item if one.item and other.item else one.latest.title == other.latest.title
 
 

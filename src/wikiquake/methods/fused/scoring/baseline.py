@@ -11,7 +11,7 @@ _MIN_DAYS = 3
 # The log-odds of a page at its usual level. Set by hand: the labelled captures are too short to fit it.
 _USUAL_LOG_ODDS = -2.0
 # So many editors in half a day, and so many times the usual ones, give a confidence of 0.8. Set by hand.
-_SURPRISING_EDITORS, _SURPRISING_TIMES, _SURPRISED_LOG_ODDS, _SURPRISE_SLOPE = 7, 3, 1.39, 3
+_SURPRISING_EDITORS, _SURPRISING_TIMES, _SURPRISED_LOG_ODDS, _SURPRISE_SLOPE = 8, 2, 1.39, 3
 # A crowd that writes nothing about these days is most likely quarrelling.
 _BY_CLAIMS = {True: 0.5, None: 1, False: 2}
 
