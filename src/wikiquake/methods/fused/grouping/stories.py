@@ -103,7 +103,8 @@ class Stories:
         claimed = self._weigh_claims(page) if page.claims else 0.0
         is_placed = story is not None and story.level != "tip"
         confident = crowded or (
-            claimed >= self._min_confidence and (noticed or not is_placed or story.life.status == "retracted")
+            claimed >= self._min_confidence
+            and (noticed or not story or not is_placed or story.life.status == "retracted")
         )
         if tied or (confident and not is_placed):
             story = self._place(page, confident, at)

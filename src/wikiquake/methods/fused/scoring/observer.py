@@ -63,8 +63,8 @@ class Observer:
             fresh = earlier.clear()
 
         is_followed = pl.col("page").is_in(followed.implode())
-        pages = fresh.select(pl.col("page").filter(pl.col("article") & (IS_CROWDED | is_followed)).unique())
-        pages = pl.concat([pages["page"], notices["page"]])
+        busy = fresh.select(pl.col("page").filter(pl.col("article") & (IS_CROWDED | is_followed)).unique())
+        pages = pl.concat([busy["page"], notices["page"]])
         edits = (
             pl.concat([earlier.lazy(), fresh.lazy().with_columns(is_new=True)], how="diagonal")
             # A bot is never an editor here, but its reverts change what stands.
