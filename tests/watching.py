@@ -44,7 +44,7 @@ def play(path, batches, *, methods=(Fused(),), wanted=AlertFilter(), keep_days=7
     with closing(Store(path, write=True)) as store:
         if backlog:
             store.set(backlog=[int(time.timestamp()) for time in backlog])
-        watcher = Watcher(store, plan, Outbox(store, wanted, ["desk"], 0), Problems(said.append))
+        watcher = Watcher(store, plan, Outbox(store, wanted, ["desk"]), Problems(said.append))
         watcher.run(Script(batches, ends), threading.Event(), lambda closed: None)
     return said
 
@@ -65,3 +65,9 @@ def as_json(events):
 
 def bytes_on_disk(path):
     return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+
+
+def save_quote(store, event_id, at, quote):
+    """As stores of format 1 hold them."""
+    row = event_id, at, quote.wiki, quote.title, quote.rev_id, msgspec.json.encode(quote)
+    store.sql.execute("INSERT INTO quotes VALUES (?, ?, ?, ?, ?, ?)", row)

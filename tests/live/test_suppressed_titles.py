@@ -10,7 +10,6 @@ from planted import at, edit, table
 from watching import DAY, QUAKE, burst, bytes_on_disk, play, queued, stored
 
 from wikiquake import dashboard, detect, read_edits, simulate
-from wikiquake.live.event_table import save_quote
 from wikiquake.live.store import Store
 from wikiquake.methods.coedit import Coedit
 from wikiquake.methods.fused import Fused

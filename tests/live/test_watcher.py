@@ -11,7 +11,6 @@ from planted import at, edit, table
 from watching import QUAKE, burst, bytes_on_disk, play, queued, stored
 
 from wikiquake import InputError, detect, read_edits, simulate
-from wikiquake.live.event_table import save_quote
 from wikiquake.live.health import read_status
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading, sole_writer

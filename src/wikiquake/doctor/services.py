@@ -54,7 +54,7 @@ def check_api(check: Check, open_site: Callable[[], Site]) -> Iterator[Result]:
         yield "pass", f"{site.api.url} listed {counted(edits.height, 'recent edit')} of {site.wiki}."
         yield judge_clock(ahead)
         if edits.is_empty():
-            yield "skip", "With no recent edit of an article, lookups and quotes are untested."
+            yield "skip", "With no recent edit of an article, lookups and claims are untested."
         elif absent := [name for name in _NEEDED_COLUMNS if edits[name].null_count() == edits.height]:
             yield "FAIL", f"No edit has {', '.join(absent)}. {REPORT_IT}"
         else:
@@ -70,7 +70,7 @@ def _lookups(site: Site, titles: list[str]) -> Result:
 
 def _texts(site: Site, rev_ids: list[int]) -> Result:
     if any(revision and revision.wikitext is not None for revision in read_revisions(site, rev_ids, text=True)):
-        return "pass", "It gave the text of a revision, which quotes need."
+        return "pass", "It gave the text of a revision, which claims need."
     return "FAIL", "It gave no revision's wikitext, so alerts would have no quotes. Let anyone read the wiki's pages."
 
 

@@ -149,8 +149,8 @@ def _erase_from_events(page: SuppressedPage, store: Store, events: Collection[Ev
         if names_it(msgspec.json.decode(body, type=Quote)):
             store.sql.execute("DELETE FROM quotes WHERE rowid = ?", (row,))
     _change_alerts(store, cleaned)
-    # No filter and no wait applies to a retraction.
-    outbox = Outbox(store, AlertFilter(), store.get("destinations", []), 0)
+    # No filter applies to a retraction.
+    outbox = Outbox(store, AlertFilter(), store.get("destinations", []))
     for event in events:
         clean = page.out_of(event_without_sections(event, sections))
         if clean != event or any(other.title in page.titles for other in clean.pages):

@@ -44,12 +44,6 @@ def save_event(store: Store, event: Event) -> None:
     store.sql.executemany("INSERT OR IGNORE INTO event_pages VALUES (?, ?, ?)", pages)
 
 
-def save_quote(store: Store, event_id: str, at: int, quote: Quote) -> None:
-    row = event_id, at, quote.wiki, quote.title, quote.rev_id, msgspec.json.encode(quote)
-    store.sql.execute("INSERT OR REPLACE INTO quotes VALUES (?, ?, ?, ?, ?, ?)", row)
-    store.sql.execute(f"UPDATE events SET change = {_NEXT_CHANGE} WHERE id = ?", (event_id,))
-
-
 def select_events(store: Store, condition: str, values: Sequence[object] = ()) -> list[Event]:
     """`condition` is our own SQL, from WHERE on; whatever a user gave goes in `values`."""
     return [_decode(body) for (body,) in store.sql.execute(f"SELECT body FROM events WHERE {condition}", values)]
@@ -60,7 +54,7 @@ def events_with_page(store: Store, wiki: str, title: str) -> list[Event]:
 
 
 def with_quotes(store: Store, events: Sequence[Event]) -> list[Event]:
-    """Each quoted sentence becomes a development, or completes the one that it was fetched for."""
+    """Stores of format 1 kept quotes apart. Each becomes a development, or completes the one that it was fetched for."""
     quoted: dict[str, list[Development]] = defaultdict(list)
     ids = msgspec.json.encode([event.id for event in events]).decode()
     for event_id, at, body in store.sql.execute(

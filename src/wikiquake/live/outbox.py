@@ -1,7 +1,6 @@
 """Which changes of an event are worth an alert. Alerts are queued in the transaction that saves the event."""
 
 import json
-import time
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +11,8 @@ import msgspec
 from wikiquake.live.backlog import Backlog
 from wikiquake.live.event_table import select_events
 from wikiquake.live.store import Store
-from wikiquake.model.alerts import Alert, AlertKind, Briefing
+from wikiquake.methods.headlines import best_claim
+from wikiquake.model.alerts import Alert, AlertKind, Briefing, Quote
 from wikiquake.model.events import RANK, Category, Development, Event, Level, moment
 
 # Bursts on two of a story's pages within this time are one development.
@@ -56,9 +56,23 @@ def _editors(event: Event) -> int:
     return sum(page.editors for page in event.pages)
 
 
+def quote_of(event: Event) -> Quote | None:
+    claim = best_claim((claim for claim in event.claims if claim.sentence and claim.rev_id), event.title)
+    if not (claim and claim.sentence and claim.rev_id):
+        return None
+    return Quote(
+        sentence=claim.sentence,
+        wiki=claim.wiki,
+        title=claim.title,
+        rev_id=claim.rev_id,
+        diff_url=claim.diff_url,
+        sources=claim.sources,
+    )
+
+
 class Outbox:
-    def __init__(self, store: Store, wanted: AlertFilter, destinations: Sequence[str], quote_wait: float) -> None:
-        self._sql, self._wanted, self._destinations, self._quote_wait = store.sql, wanted, destinations, quote_wait
+    def __init__(self, store: Store, wanted: AlertFilter, destinations: Sequence[str]) -> None:
+        self._sql, self._wanted, self._destinations = store.sql, wanted, destinations
         self._store, self.backlog = store, Backlog(store)
 
     def consider(self, event: Event) -> None:
@@ -177,9 +191,10 @@ class Outbox:
             del missed[event.id]
             self._store.set(missed=missed)
         alert = Alert(key=key, kind=kind, thread=thread, at=at, event=event, development=development, briefing=briefing)
-        ready_at = time.time() + self._quote_wait if self._quote_wait and kind in ("story", "update") else 0
-        row = key, ready_at, msgspec.json.encode(alert)
-        cursor = self._sql.execute("INSERT OR IGNORE INTO alerts (key, ready_at, body) VALUES (?, ?, ?)", row)
+        if kind in ("story", "update"):
+            alert = msgspec.structs.replace(alert, quote=quote_of(event))
+        row = key, msgspec.json.encode(alert)
+        cursor = self._sql.execute("INSERT OR IGNORE INTO alerts (key, ready_at, body) VALUES (?, 0, ?)", row)
         if cursor.rowcount:
             self._sql.executemany(
                 "INSERT INTO deliveries VALUES (?, ?)", [(to, cursor.lastrowid) for to in self._destinations]

@@ -27,8 +27,6 @@ from wikiquake.outputs.alerts import Sink
 _Result = TypeVar("_Result")
 
 DEFAULT_STORE = Path("wikiquake.db")
-# Two requests at Wikimedia's anonymous rate, with a lookup between them.
-_QUOTE_WAIT_SECONDS = 20
 _LOOKUP_PAUSE_SECONDS = {True: 60, False: 2}
 _STORE_RETRY_SECONDS = 5
 # How long an ending watch waits for an alert to go through. The rest stay in the store.
@@ -167,7 +165,7 @@ class _Run:
             with_addresses=wikis.with_addresses,
         )
         destinations = [sink.id for sink in self._sinks]
-        outbox = Outbox(store, settings.alert_filter(), destinations, _QUOTE_WAIT_SECONDS * wikis.can_ask)
+        outbox = Outbox(store, settings.alert_filter(), destinations)
         watcher = Watcher(store, plan, outbox, self.problems)
         since, _ = store.get("backlog") or (0, 0)
         feed = self._replay or wikis.feed(since)
@@ -189,7 +187,6 @@ class _Run:
         jobs = [(f"alerts to {sink.name}", partial(courier.deliver, sink=sink)) for sink in self._sinks]
         try:
             if wikis.can_ask:
-                jobs.append(("quotes", partial(courier.add_quotes, find_quote=wikis.find_quote)))
                 pause = _LOOKUP_PAUSE_SECONDS[wikis.is_wikimedia]
                 supervisor.start("lookups", partial(watcher.lookups.serve, wikis.look_up, pause, supervisor))
             for part, job in jobs:

@@ -12,9 +12,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from wikiquake import knowledge as known
-from wikiquake.live.courier import Revisions
 from wikiquake.live.settings import WatchSettings
-from wikiquake.model.alerts import Quote
 from wikiquake.model.events import Category, Event, moment
 from wikiquake.model.wikis import host, page_url
 from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
@@ -113,16 +111,9 @@ class Wikis:
         return host(wiki) is not None if self.is_wikimedia else self.site().wiki == wiki
 
     def _api(self, wiki: str) -> "ActionApi":
-        """One thread asks for the quotes of all wikis, and one for their lookups, so neither may wait for one wiki."""
+        """One thread asks for all wikis, so it may not wait for one wiki."""
         api = self.site(wiki).api
         return api.impatient() if self.is_wikimedia else api
-
-    def find_quote(self, wiki: str, title: str, revisions: Revisions) -> Quote | None:
-        from wikiquake.sources.api.quotes import find_quote
-
-        if not self._serves(wiki):
-            return None
-        return find_quote(self._api(wiki), wiki, title, revisions, self.site(wiki).diff_url)
 
     def look_up(self, wiki: str, titles: Sequence[str]) -> Iterator[PageFacts]:
         """Gives what it has before it fails. A page comes again with its category, in a later call if need be."""
