@@ -51,6 +51,7 @@ def test_labels_read_the_same_however_saved(labels, text):
         (b"title,label\n", "no labels"),
         (b"A,event\n", "must name the columns"),
         (b"title,label\nA,yes\n", "line 2: there is no label 'yes'"),
+        (b"title,label,news\nA,event,big\n", "line 2: the news cannot be 'big'"),
         (b'title,label\n"A\tB",no\n', "line 2: .*control character"),
         (b"title,label\nA,no\na,event\n", "line 3: .*differently"),
         (b"title,label\nAsh, Vale,no\n", "line 2 is malformed"),
@@ -89,7 +90,7 @@ def test_mistakes_exit_with_the_fix(labels, tmp_path):
 
 
 def test_figures_match_the_reference_scorer(real_data, real_captures, tmp_path):
-    chance, pairs = random.Random(2), []
+    chance, pairs, without_tips = random.Random(2), [], []
     for labels in (path.with_suffix("").with_suffix(".labels.tsv") for path in real_captures):
         titles = [line.split("\t")[0] for line in labels.read_text(encoding="utf-8").splitlines()]
         events = [
@@ -97,12 +98,20 @@ def test_figures_match_the_reference_scorer(real_data, real_captures, tmp_path):
                 "score": chance.randint(1, 9),
                 "pages": [{"wiki": chance.choice(["enwiki"] * 4 + ["dewiki"]), "title": title} for title in pages],
                 "status": chance.choice(["ended", "merged", "retracted"]),
-                "level": chance.choice(["breaking", "notable"]),
+                "level": chance.choice(["breaking", "notable", "tip"]),
                 "category": chance.choice(["sport", "politics", None]),
             }
             for pages in (chance.choices(titles, k=chance.randint(1, 30)) for _ in range(200))
         ]
         (path := tmp_path / labels.stem).write_text("\n".join(map(json.dumps, events)))
+        confirmed = (json.dumps(event) for event in events if event["level"] != "tip")
+        (no_tips := tmp_path / f"{labels.stem}.no-tips").write_text("\n".join(confirmed))
         pairs += [path, labels]
-    reference = subprocess.check_output([sys.executable, real_data.parent / "tools" / "score-events", *pairs])
-    assert evaluate_labels(pairs[::2], pairs[1::2]).methods["unnamed"].figures._asdict() == json.loads(reference)
+        without_tips += [no_tips, labels]
+
+    def reference(scorer, files):
+        return json.loads(subprocess.check_output([sys.executable, real_data.parent / "tools" / scorer, *files]))
+
+    evaluation = evaluate_labels(pairs[::2], pairs[1::2])
+    assert evaluation.methods["unnamed"].figures._asdict() == reference("score-events", without_tips)
+    assert evaluation.news["unnamed"].figures._asdict() == reference("score-news", pairs)

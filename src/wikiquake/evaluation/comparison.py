@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from wikiquake.errors import InputError
 from wikiquake.evaluation.label_files import LabelFile, read_labels
 from wikiquake.evaluation.labels import Measurement, Run, measure
+from wikiquake.evaluation.news import NewsMeasurement, measure_news
 from wikiquake.evaluation.portal.items import Item
 from wikiquake.evaluation.portal.overlap import Overlap, days_of, overlap, widened
 from wikiquake.evaluation.portal.reading import fetch_portal, read_portal
@@ -28,13 +29,14 @@ _NOT_PRECISION = (
 )
 _ONLY_JUDGED = (
     "These labels are verdicts on one run's events. On that run, only the judged events count, "
-    "and only precision, category and the counts measure anything."
+    "and only precision, tip_precision, category and the counts measure anything."
 )
 
 
 class LabelEvaluation(NamedTuple):
     methods: dict[str, Measurement]
     notes: list[str]
+    news: dict[str, NewsMeasurement]
 
 
 class PortalEvaluation(NamedTuple):
@@ -65,7 +67,11 @@ def evaluate_labels(
         _check_wikis(run, read[file], file)
         columns[run.detection.manifest.method if len(files) > 1 else name].append((run.detection, read[file]))
     notes = [_ONLY_JUDGED] if any(each.by_event for each in read.values()) else []
-    return LabelEvaluation({name: measure(pooled) for name, pooled in columns.items()}, notes + _simulated(runs))
+    return LabelEvaluation(
+        {name: measure(pooled) for name, pooled in columns.items()},
+        notes + _simulated(runs),
+        {name: measure_news(pooled) for name, pooled in columns.items()},
+    )
 
 
 def evaluate_portal(

@@ -1,4 +1,4 @@
-"""Read a labels file, as TSV or CSV: one page a row, with its label, story and category."""
+"""Read a labels file, as TSV or CSV: one page a row, with its label, story, category and sort of news."""
 
 import csv
 import io
@@ -21,8 +21,9 @@ from wikiquake.titles import TitleRules
 # Over a million labels.
 MAX_BYTES = 64 << 20
 _LABELS = ("event", "no", "hub", "unsure")
+_NEWS = ("sudden", "major", "routine")
 _REQUIRED = ("title", "label")
-_COLUMNS = (*_REQUIRED, "story", "category", "wiki", "event")
+_COLUMNS = (*_REQUIRED, "story", "category", "news", "wiki", "event")
 _rules = cache(TitleRules.for_wiki)
 
 
@@ -32,6 +33,7 @@ class Label(NamedTuple):
     label: str
     story: str
     category: str
+    news: str = ""
 
 
 class LabelFile(dict[str, Label]):
@@ -72,9 +74,12 @@ def _add(labels: LabelFile, row: dict[str, str], default_wiki: str) -> None:
         raise InputError(f"there is no label {verdict[:40]!r}. Choose from {', '.join(_LABELS)}.")
     if verdict == "event" and category and category not in CATEGORIES:
         raise InputError(f"there is no category {category[:40]!r}. Choose from {', '.join(CATEGORIES)}.")
+    news = row["news"].lower() if verdict == "event" else ""
+    if news and news not in _NEWS:
+        raise InputError(f"the news cannot be {news[:40]!r}. Choose from {', '.join(_NEWS)}, or leave it blank.")
     wiki = database_name(row["wiki"] or default_wiki)
     key = page_key(wiki, title)
-    label = Label(verdict, row["story"].lower() or (key if verdict == "event" else ""), category)
+    label = Label(verdict, row["story"].lower() or (key if verdict == "event" else ""), category, news)
     labels.wikis.add(wiki)
     earlier = labels.setdefault(key, label)
     if row["event"]:
@@ -99,7 +104,7 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     dialect.check(text.encode(), 1)
     header, above = [name.lower() for name in dialect.names], dialect.header_line
     if not set(_REQUIRED) <= set(header):
-        raise InputError("a header must name the columns title and label, and may add story, category and wiki.")
+        raise InputError("a header must name the columns title and label, and may add story, category, news and wiki.")
     if twice := [name for name in _COLUMNS if header.count(name) > 1]:
         raise InputError(f"there are two columns called {twice[0]}. Remove one.")
     lines = islice(io.StringIO(text), above, None)

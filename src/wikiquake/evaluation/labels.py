@@ -40,7 +40,7 @@ class Measurement(NamedTuple):
 
 
 class LabelledEvent(NamedTuple):
-    """An event, its pages on the labelled wikis, and the label of the first; an unlabelled lead is wrong."""
+    """An event, its pages on the labelled wikis, and the label of the first."""
 
     event: Event
     titles: list[str]
@@ -52,15 +52,23 @@ class LabelledEvent(NamedTuple):
 
 
 _SHARES = ("precision", "repeats", "purity", "completeness", "unlabelled", "recall", "ap", "category")
-_DECIDED = ("event", "no")
+DECIDED = ("event", "no")
 _WRONG = Label("no", "", "")
-_UNJUDGED = Label("unsure", "", "")
+_UNLABELLED = Label("", "", "")
 
 
 def judge(events: Iterable[Event], labels: Labels, wiki: str = DEFAULT_WIKI) -> list[LabelledEvent]:
+    """The judged events, biggest first. An unlabelled lead is wrong, and tips are left out."""
+    verdicts = labelled(events, labels, wiki, missing=_WRONG)
+    return [verdict for verdict in verdicts if verdict.lead.label in DECIDED and verdict.event.level != "tip"]
+
+
+def labelled(
+    events: Iterable[Event], labels: Labels, wiki: str = DEFAULT_WIKI, missing: Label = _UNLABELLED
+) -> list[LabelledEvent]:
     """Biggest first. Retracted events count, because someone was told of them; merged ones do not.
 
-    Where the labels are verdicts on these very events, exactly those that were judged count.
+    Where the labels are verdicts on these very events, exactly those that were judged have a label.
     """
     ordered = sorted(events, key=lambda event: -event.score)
     wikis, by_event = (labels.wikis, labels.by_event) if isinstance(labels, LabelFile) else ({wiki}, {})
@@ -69,11 +77,11 @@ def judge(events: Iterable[Event], labels: Labels, wiki: str = DEFAULT_WIKI) -> 
     for event in ordered:
         pages = ((database_name(page.wiki), page.title) for page in event.pages)
         titles = list(dict.fromkeys(page_key(wiki, title) for wiki, title in pages if wiki in wikis))
-        if titles and by_id:
-            verdicts.append(LabelledEvent(event, titles, by_event.get(event.id, _UNJUDGED)))
+        if titles and by_id and (event.id in by_event or event.status != "merged"):
+            verdicts.append(LabelledEvent(event, titles, by_event.get(event.id, _UNLABELLED)))
         elif titles and event.status != "merged":
-            verdicts.append(LabelledEvent(event, titles, labels.get(titles[0], _WRONG)))
-    return [verdict for verdict in verdicts if verdict.lead.label in _DECIDED]
+            verdicts.append(LabelledEvent(event, titles, labels.get(titles[0], missing)))
+    return verdicts
 
 
 def score(runs: Iterable[Run]) -> Figures:
@@ -122,7 +130,7 @@ def _collect(samples: dict[str, list[float]], verdicts: list[LabelledEvent], lab
         samples["unlabelled"] += [title not in labels for title in verdict.titles]
         kin = len(stories[story]) - (lead in stories[story])
         together = len(stories[story].intersection(others))
-        if decided := sum(title in labels and labels[title].label in _DECIDED for title in others):
+        if decided := sum(title in labels and labels[title].label in DECIDED for title in others):
             samples["purity"].append(together / decided)
         if kin and story not in told:
             samples["completeness"].append(together / kin)

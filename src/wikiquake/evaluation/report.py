@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from wikiquake.evaluation.comparison import LabelEvaluation, PortalEvaluation
 from wikiquake.evaluation.labels import Figures, Measurement
+from wikiquake.evaluation.news import NewsFigures, NewsMeasurement
 from wikiquake.evaluation.portal.overlap import COLOURS, Side
 from wikiquake.outputs.markdown import markdown_text
 from wikiquake.outputs.untrusted import plain
@@ -21,7 +22,7 @@ def as_json(labels: LabelEvaluation | None, portal: PortalEvaluation | None) -> 
     content: dict[str, object] = {"format_version": EVALUATION_FORMAT_VERSION}
     if labels:
         content["labels"] = {
-            name: each._asdict() | {"figures": each.figures._asdict()} for name, each in labels.methods.items()
+            name: _as_dict(each) | {"news": _as_dict(labels.news[name])} for name, each in labels.methods.items()
         }
     if portal:
         content["portal"] = msgspec.to_builtins(portal.methods)
@@ -35,6 +36,10 @@ def as_text(labels: LabelEvaluation | None, portal: PortalEvaluation | None, *, 
     return "\n\n".join([*map(_markdown if markdown else _aligned, tables), *notes]) + "\n"
 
 
+def _as_dict(measurement: Measurement | NewsMeasurement) -> dict[str, object]:
+    return measurement._asdict() | {"figures": measurement.figures._asdict()}
+
+
 def _notes(*parts: LabelEvaluation | PortalEvaluation | None) -> list[str]:
     return list(dict.fromkeys(note for part in parts if part for note in part.notes))
 
@@ -45,6 +50,10 @@ def _label_tables(labels: LabelEvaluation) -> Iterator[_Table]:
         ["Labels (95% interval)", *labels.methods],
         *([name, *(_figure(each, name) for each in columns)] for name in Figures._fields),
     ]
+    yield [
+        ["News, where labelled", *labels.news],
+        *([name, *(_figure(each, name) for each in labels.news.values())] for name in NewsFigures._fields),
+    ]
     categories = dict.fromkeys(category for each in columns for category in each.true_by_category)
     yield [
         ["True events", *labels.methods],
@@ -53,7 +62,7 @@ def _label_tables(labels: LabelEvaluation) -> Iterator[_Table]:
     ]
 
 
-def _figure(measurement: Measurement, name: str) -> str:
+def _figure(measurement: Measurement | NewsMeasurement, name: str) -> str:
     value = getattr(measurement.figures, name)
     if name not in measurement.intervals:
         return f"{value:,}"
