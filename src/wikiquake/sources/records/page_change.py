@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from wikiquake.sources.newcomers import MIN_ACCOUNT_AGE, MIN_EDIT_COUNT
 from wikiquake.sources.records.recentchange import CANARY_DOMAIN, Meta
 from wikiquake.sources.records.rows import EditRow, size_change
 
@@ -20,6 +21,8 @@ class _Page(msgspec.Struct):
 class _User(msgspec.Struct):
     user_text: str | None = None
     is_bot: bool | None = None
+    edit_count: int | None = None
+    registration_dt: datetime | None = None
 
 
 class _Revert(msgspec.Struct):
@@ -63,8 +66,9 @@ def page_change_edit(event: PageChange) -> EditRow | None:
         raise msgspec.ValidationError("the edit lacks its time or page")
     is_new = event.page_change_kind == "create"
     editor = revision.editor or event.performer or _User()
+    account = event.performer if event.performer and event.performer.user_text == editor.user_text else editor
     return EditRow(
-        timestamp=timestamp if timestamp.tzinfo else timestamp.replace(tzinfo=UTC),
+        timestamp=_in_utc(timestamp),
         wiki=event.wiki_id or event.meta.domain,
         namespace=event.page.namespace_id,
         title=event.page.page_title,
@@ -81,4 +85,16 @@ def page_change_edit(event: PageChange) -> EditRow | None:
         parent_id=0 if is_new else revision.rev_parent_id,
         sha1=revision.rev_sha1,
         item=event.page.wikibase_item_id,
+        newcomer=_is_newcomer(account, timestamp),
     )
+
+
+def _is_newcomer(account: _User, now: datetime) -> bool | None:
+    """The oldest accounts have no date of registration."""
+    if account.registration_dt and _in_utc(now) - _in_utc(account.registration_dt) < MIN_ACCOUNT_AGE:
+        return True
+    return None if account.edit_count is None else account.edit_count < MIN_EDIT_COUNT
+
+
+def _in_utc(time: datetime) -> datetime:
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

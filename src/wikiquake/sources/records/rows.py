@@ -30,6 +30,7 @@ class EditRow(msgspec.Struct, kw_only=True, gc=False):
     parent_id: int | None = None
     sha1: str | None = None
     item: str | None = None
+    newcomer: bool | None = None
 
 
 def rows_to_frame(rows: Sequence[EditRow]) -> pl.DataFrame:

@@ -7,6 +7,7 @@ import polars as pl
 
 from wikiquake.errors import InputError
 from wikiquake.sources.files.input_file import InputFile, count_byte
+from wikiquake.sources.newcomers import MIN_ACCOUNT_AGE, MIN_EDIT_COUNT
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import IMPORTED, InputProblems, truncated
 from wikiquake.sources.tables.conversion import to_edit_table
@@ -31,6 +32,7 @@ class _Layout:
         }
         found = {name: start + step for start, group in groups.items() for name, step in group.items()}
         found |= {"wiki": 0, "deleted": self.revision_id + 10}
+        found |= {"registered": self.page_id - 5, "edit_count": self.page_id - 2}
         if self.is_cross_wiki is not None:
             found["cross_wiki"] = self.is_cross_wiki
         return dict(sorted(found.items(), key=lambda column: column[1]))
@@ -102,6 +104,7 @@ def _read_block(block: bytes, first_line: int, width: int, problems: InputProble
             bot=pl.col("bot_by").str.contains("group", literal=True).fill_null(False),
             new=pl.col("parent_id").is_in(["0", "0.0"]),
             tags=pl.col("tags").fill_null(""),
+            newcomer=_is_newcomer(),
             left_out=pl.when(is_imported)
             .then(pl.lit(IMPORTED))
             .when(pl.col("deleted") == "true")
@@ -112,6 +115,16 @@ def _read_block(block: bytes, first_line: int, width: int, problems: InputProble
     problems.left_out.update(dict(revisions["left_out"].drop_nulls().value_counts().iter_rows()))
     revisions = revisions.filter(pl.col("left_out").is_null()).drop("left_out", "deleted")
     return to_edit_table(revisions, ReadOptions(), problems, revisions["line"].item, prefixed=False)
+
+
+def _is_newcomer() -> pl.Expr:
+    """The count is that at the time of the edit. The oldest accounts have no date of registration."""
+    now, registered = (
+        pl.col(name).str.head(19).str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False)
+        for name in ("timestamp", "registered")
+    )
+    has_few_edits = pl.col("edit_count").cast(pl.Float64, strict=False) < MIN_EDIT_COUNT
+    return (now - registered < MIN_ACCOUNT_AGE).fill_null(False) | has_few_edits
 
 
 def _blank_broken_lines(block: bytes, first_line: int, width: int, problems: InputProblems) -> bytes:
