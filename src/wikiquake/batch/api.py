@@ -158,9 +158,11 @@ def _with_categories(events: list[Event], knowledge: known.Knowledge | None) -> 
 def _reading_for(method: Method, period: Period, options: ReadOptions) -> ReadOptions:
     """Spare a dump the work whose result the method would not read."""
     if isinstance(method, Retrospective):
-        return replace(options, period=period, words=method.content == "words", namespaces=(ARTICLE_NAMESPACE,))
+        return replace(
+            options, period=period, claims=False, words=method.content == "words", namespaces=(ARTICLE_NAMESPACE,)
+        )
     warm = replace(period, start=period.start and period.start - WARM_UP)
-    return replace(options, period=warm, links=isinstance(method, Fused))
+    return replace(options, period=warm, links=isinstance(method, Fused), claims=isinstance(method, Fused))
 
 
 def _open_knowledge(

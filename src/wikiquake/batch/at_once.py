@@ -32,17 +32,17 @@ def find_at_once(
     sparing: bool,
 ) -> Found:
     """A `sparing` run asks the knowledge as little as it can."""
+    unselected = loaded.edits
     loaded, tally = selection.of(loaded)
     progress("Detecting", 0, None)
     if isinstance(method, Retrospective):
         events = method.detect(_history(loaded, knowledge), knowledge)
     else:
-        preparation = Preparation(
-            selection, loaded.redirects, knowledge if isinstance(method, Fused) else None, sparing
-        )
-        survey = preparation.survey([loaded.edits]) if preparation.needs_survey else Survey()
+        is_fused = isinstance(method, Fused)
+        preparation = Preparation(selection, loaded.redirects, knowledge if is_fused else None, sparing, is_fused)
+        survey = preparation.survey([unselected]) if preparation.needs_survey else Survey()
         tallies: list[Tally] = []
-        events = causal.run(method.tracker(), preparation.chunks(loaded.edits, survey, tallies))
+        events = causal.run(method.tracker(), preparation.chunks(unselected, survey, tallies))
         tally = replace(tally, columns=tallies[0].columns)
     return Found(events, loaded.inputs, tally, partial(stories_from_edits, edits=loaded.edits))
 

@@ -11,6 +11,7 @@ from wikiquake.batch import Found
 from wikiquake.batch.survey import Preparation, Survey
 from wikiquake.knowledge import Knowledge
 from wikiquake.methods import causal
+from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.model.edits import with_own_text
 from wikiquake.model.events import Event
@@ -25,7 +26,9 @@ def find_in_slices(
     method: CausalMethod, reader: Reader, selection: Scope, knowledge: Knowledge | None, progress: Progress
 ) -> Found:
     edits = SlicedEdits(reader, progress)
-    preparation = Preparation(selection, edits.redirects, knowledge if reader.options.links else None)
+    preparation = Preparation(
+        selection, edits.redirects, knowledge if reader.options.links else None, death_dates=isinstance(method, Fused)
+    )
     survey = preparation.survey(edits.batches(progress)) if preparation.needs_survey else Survey()
 
     def detect(slices: Iterator[pl.DataFrame]) -> tuple[list[Event], Tally]:

@@ -12,6 +12,7 @@ from wikiquake._support.progress import silent
 from wikiquake.batch.survey import Preparation, Survey
 from wikiquake.knowledge import open_index
 from wikiquake.methods import causal
+from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.model.detection import InputSummary
 from wikiquake.model.edits import no_edits
@@ -119,7 +120,9 @@ class Job:
     def _preparation(self) -> Iterator[Preparation]:
         redirects = Reader(self.folders, self.options).folder_redirects() if self.folders else ()
         with (self.index and open_index(self.index)) or nullcontext() as knowledge:
-            yield Preparation(self.selection, merge_redirects(list(redirects)), knowledge)
+            yield Preparation(
+                self.selection, merge_redirects(list(redirects)), knowledge, death_dates=isinstance(self.method, Fused)
+            )
 
 
 def _known(start: int, stop: int | None) -> Period:

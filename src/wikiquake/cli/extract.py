@@ -28,6 +28,7 @@ def extract(
         list[str] | None, Option(metavar="N", help="A namespace's number, or all; repeatable. Default: 0, articles.")
     ] = None,
     words: Annotated[bool, Option("--words", help="Also keep the words that each edit added.")] = False,
+    no_claims: Annotated[bool, Option("--no-claims", help="Do not read what each edit claims.")] = False,
     jobs: Annotated[int | None, Option(metavar="N", min=1, help="How many processes. Default: one a core.")] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
@@ -47,13 +48,13 @@ def extract(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much --dump would download.")] = False,
     contact: ContactOption = None,
 ) -> None:
-    """Turn dumps into Parquet tables of edits and links, for detect; with --dump, download them first."""
+    """Turn dumps into Parquet tables of edits, links and claims, for detect; with --dump, download them first."""
     from wikiquake import extraction
     from wikiquake._support.locations import shown
 
     namespaces = parse_namespaces(namespace or ["0"])
     settings: dict[str, Any] = {"start": start, "end": end, "namespaces": namespaces, "words": words}
-    settings |= {"wiki": wiki, "scheduler": scheduler}
+    settings |= {"claims": not no_claims, "wiki": wiki, "scheduler": scheduler}
     download_flags = {"--no-text": no_text, "--downloads": downloads, "--dumps-url": dumps_url, "--dry-run": dry_run}
     if dump is None and (stray := [flag for flag, value in download_flags.items() if value]):
         raise InputError(f"{stray[0]} is for downloading. Add --wiki and --dump, or leave it out.")

@@ -20,7 +20,7 @@ def fetch(
     ] = None,
     wiki: Annotated[str | None, Option(metavar="NAME", help="Default: enwiki, or the name --api-url gives.")] = None,
     api_url: Annotated[str | None, Option(metavar="URL", help="The api.php of any MediaWiki.")] = None,
-    text: Annotated[bool, Option("--text", help="Also read the texts, for links, page-days and redirects.")] = False,
+    text: Annotated[bool, Option("--text", help="Also read the texts, for claims, links and redirects.")] = False,
     words: Annotated[bool, Option("--words", help="As --text, and keep the words that each edit added.")] = False,
     namespace: Annotated[
         list[str] | None, Option(metavar="N", help="A namespace's number, or all; repeatable. Default: 0, articles.")

@@ -116,7 +116,7 @@ class Folder:
         layout.publish(self.path, self.manifest, pieces, workers, progress)
 
     def _refuse_other_run(self, earlier: FolderManifest, held: set[Dump]) -> None:
-        layout.refuse_other_options(earlier, self.manifest)
+        layout.follow_earlier(self.path, earlier, self.manifest)
         if forgotten := {dump.path for dump in held} - {dump.path for dump in self._dumps}:
             raise InputError(f"it holds the edits of {min(forgotten)}. Give that dump too, or choose another folder.")
 

@@ -1,6 +1,7 @@
 """What `extract` and `fetch` both do to their output folder."""
 
 import re
+import warnings
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from wikiquake._support.files import alone
-from wikiquake._support.locations import Location, accessing
+from wikiquake._support.locations import Location, accessing, shown
 from wikiquake._support.progress import Progress
 from wikiquake.errors import InputError
 from wikiquake.extraction import storage
@@ -49,11 +50,26 @@ def earlier_manifest(path: Location, command: str) -> FolderManifest | None:
     return None
 
 
-def refuse_other_options(before: FolderManifest, now: FolderManifest) -> None:
+def follow_earlier(path: Location, before: FolderManifest, now: FolderManifest) -> None:
+    """A folder that was begun before there were claims goes on without, so that it never has them in part."""
+    if before.settings.claims is None:
+        if now.settings.claims:
+            warnings.warn(
+                f"{shown(path)}: an earlier version began this folder, so it has no claims. "
+                f"To have them, {now.command} into a new folder.",
+                stacklevel=1,
+            )
+        now.settings = msgspec.structs.replace(now.settings, claims=None)
+    _refuse_other_options(before, now)
+
+
+def _refuse_other_options(before: FolderManifest, now: FolderManifest) -> None:
     changed = [flag for name, flag in _FLAGS.items() if getattr(before.settings, name) != getattr(now.settings, name)]
     if before.fetched and now.fetched:
         changed += ["--text"] * (before.fetched.text != now.fetched.text)
         changed += ["--api-url"] * (before.fetched.api != now.fetched.api and "--wiki" not in changed)
+    else:
+        changed += ["--no-claims"] * (before.settings.claims != now.settings.claims)
     if changed:
         raise InputError(
             f"it was {now.command}ed with another {' and '.join(changed)}; see its {MANIFEST}. "

@@ -69,7 +69,7 @@ def existing_piece(folder: Location, name: str) -> Piece:
 def read_pieces(folder: Location, names: Sequence[str]) -> pl.DataFrame:
     with naming_input(shown(folder / STAGED)):
         try:
-            return scan_files([folder / name for name in names]).collect()
+            return scan_files([folder / name for name in names], names[0].split("/")[-2]).collect()
         except pl.exceptions.PolarsError as error:
             raise InputError("a file here is damaged. Delete this folder and run again.") from error
 

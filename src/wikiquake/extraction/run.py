@@ -34,6 +34,7 @@ def extract(
     end: str | date | None = None,
     namespaces: Collection[int] | None = (0,),
     words: bool = False,
+    claims: bool = True,
     jobs: int | None = None,
     scheduler: str | None = None,
     wiki: str | None = None,
@@ -41,6 +42,7 @@ def extract(
 ) -> Extraction:
     """Write the edits, page-days and redirects of dumps to the folder `output`, as Parquet. Both may be URLs.
 
+    `claims=False` saves the time of reading what each edit claims.
     `namespaces=None` keeps all. `jobs` is the number of processes, by default one a core. With `scheduler`, the
     address of a Dask scheduler, its workers do the work, at most `jobs` tasks at a time. `wiki` names the wiki of a
     dump that does not. Run again with the same arguments to resume.
@@ -65,7 +67,7 @@ def extract(
         from wikiquake.model.period import parse_period
         from wikiquake.sources.tables.folder_manifest import Settings
 
-        settings = Settings.of(parse_period(start, end), namespaces, words, wiki)
+        settings = Settings.of(parse_period(start, end), namespaces, words, wiki, claims)
         cluster = None if scheduler is None else ClusterWorkers(stack.enter_context(connect(scheduler)), jobs)
         found = find_dumps(names)
         # Workers have working directories of their own.

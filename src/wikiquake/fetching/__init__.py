@@ -27,7 +27,15 @@ from wikiquake.sources.api import Site, listing
 from wikiquake.sources.api.pages import read_pages
 from wikiquake.sources.api.revisions import IDS_A_REQUEST, with_deltas
 from wikiquake.sources.problems import naming_input
-from wikiquake.sources.tables.folder_manifest import TABLES, Fetched, FolderManifest, Settings, fetched_part
+from wikiquake.sources.tables.extracted import scan_files
+from wikiquake.sources.tables.folder_manifest import (
+    FORMAT_VERSION,
+    TABLES,
+    Fetched,
+    FolderManifest,
+    Settings,
+    fetched_part,
+)
 
 _LISTED = ".listed"
 # An interrupt loses the work on about this many edits, which is some 10 to 25 requests.
@@ -60,7 +68,7 @@ def fetch(
 ) -> Fetching:
     """Write a period's edits to the folder `output`, as Parquet. Run again with the same arguments to resume.
 
-    `text` adds links, page-days and redirects, and `words` adds the words as well. `namespaces=None` keeps all.
+    `text` adds claims, links, page-days and redirects, and `words` adds the words as well. `namespaces=None` keeps all.
     `announce` is told early on how long it will take, if Wikimedia's rate limit makes that long.
     """
     period = parse_period(start, end)
@@ -68,7 +76,7 @@ def fetch(
         raise InputError(f"--from {start}: give a time in the past. Times are in UTC.")
     if wiki and api_url is None:
         check_wikimedia_has(wiki)
-    settings = Settings.of(period, namespaces, words, wiki)
+    settings = Settings.of(period, namespaces, words, wiki, claims=text or words)
     with Site.open(wiki, api_url, contact) as site, layout.writing(Path(output), "fetch"):
         job = _Job(site, Path(output), settings, text or words, progress)
         if not job.state.is_listed:
@@ -82,15 +90,18 @@ class _Job:
     """A file counts once the manifest says so, and any other is cleared away, so no edit is lost or doubled."""
 
     def __init__(self, site: Site, path: Path, settings: Settings, text: bool, progress: Progress) -> None:
-        self._site, self._path, self._settings, self._progress = site, path, settings, progress
+        self._site, self._path, self._progress = site, path, progress
         self.state = Fetched(api=site.api.url, text=text)
         self.manifest = FolderManifest(version=__version__, settings=settings, fetched=self.state)
         with naming_input(str(path)):
             earlier = layout.earlier_manifest(path, self.manifest.command)
             if earlier and earlier.fetched and earlier.fetched.listed_until:
-                layout.refuse_other_options(earlier, self.manifest)
+                layout.follow_earlier(path, earlier, self.manifest)
                 if all((path / name).is_file() for name in _files(earlier, earlier.fetched)):
                     self.manifest, self.state = earlier, earlier.fetched
+                    if not earlier.finished:
+                        earlier.format_version = FORMAT_VERSION
+            self._settings = self.manifest.settings
             self._tidy()
 
     def list_edits(self, start: datetime, announce: Callable[[str], None]) -> None:
@@ -154,7 +165,7 @@ class _Job:
     def _listed(self) -> pl.DataFrame:
         """In order of page. One that was moved during the listing gets its latest title throughout."""
         try:
-            edits = pl.read_parquet([self._path / _listing(n) for n in range(self.state.listings)], glob=False)
+            edits = scan_files([self._path / _listing(n) for n in range(self.state.listings)], "edits").collect()
         except pl.exceptions.PolarsError as error:
             raise InputError(f"{self._path / _LISTED}: a file here is damaged. Delete them and run again.") from error
         latest = pl.col("namespace", "title").last().over("page_id")

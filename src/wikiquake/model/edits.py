@@ -71,7 +71,11 @@ def conform(edits: pl.DataFrame) -> pl.DataFrame:
 def with_own_text(edits: pl.DataFrame) -> pl.DataFrame:
     """One title keeps alive the whole buffer that it was read into, until it is written anew."""
     texts = pl.col(pl.String) + "", pl.col(pl.List(pl.String)).list.eval(pl.element() + "")
-    return edits.rechunk().with_columns(texts).rechunk()
+    claim = pl.element().struct.with_fields(
+        *(pl.field(field.name) + "" for field in ASSERTION.fields if field.dtype == pl.String),
+        pl.field("sources").list.eval(pl.element() + ""),
+    )
+    return edits.rechunk().with_columns(*texts, pl.col(pl.List(ASSERTION)).list.eval(claim)).rechunk()
 
 
 def no_edits() -> pl.DataFrame:

@@ -132,6 +132,8 @@ def _combine(edits: pl.DataFrame, *keys: str) -> pl.DataFrame:
         if name == "tags" and edits["tags"].count():
             # page_change knows one tag at most, and an earlier reply lacks the tags added since.
             return column.get(column.list.len().fill_null(-1).arg_max())
+        if name in ("withdrawn", "claims_at"):
+            return column.get(pl.col("claims").is_not_null().arg_max())
         return column.first(ignore_nulls=True)
 
     others = [richest(name) for name in edits.columns if name not in keys]

@@ -8,6 +8,9 @@ from wikiquake.model.edits import DEFAULT_WIKI, SCHEMA
 from wikiquake.model.period import Period
 from wikiquake.model.wikis import database_name
 
+CHANGED_LINES = ("added", "removed")
+"""The columns of wikitext that a table may have besides the edit table's."""
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -23,13 +26,15 @@ class ReadOptions:
     links: bool = True
     """Whether a dump's texts are compared, for links and page-days."""
     words: bool = False
+    claims: bool = True
+    """Whether claims are read from a table's changed lines and, with `links`, from a dump's texts."""
     namespaces: Collection[int] | None = None
     """A dump's other pages are left out. None keeps all."""
 
     def __post_init__(self) -> None:
         for name in self.columns:
-            if name not in SCHEMA:
-                raise InputError(f"--column: the edit table has no {name!r}. Left of '=' use: {', '.join(SCHEMA)}.")
+            if name not in (known := (*SCHEMA, *CHANGED_LINES)):
+                raise InputError(f"--column: the edit table has no {name!r}. Left of '=' use: {', '.join(known)}.")
         try:
             "a".encode(self.encoding)
         except (LookupError, UnicodeError):

@@ -10,7 +10,7 @@ from wikiquake.errors import InputError
 from wikiquake.model.detection import InputSummary
 from wikiquake.model.edits import KNOWN_AT, SCHEMA, available_columns, no_edits
 from wikiquake.model.period import Period, is_within, within
-from wikiquake.model.wikis import database_name, is_encyclopedia
+from wikiquake.model.wikis import WIKIDATA, database_name, is_encyclopedia
 from wikiquake.sources import LoadedEdits
 
 
@@ -45,6 +45,10 @@ class Tally:
     @property
     def has_several_wikis(self) -> bool:
         return self.selected["wiki"].n_unique() > 1
+
+    @property
+    def has_wikidata(self) -> bool:
+        return WIKIDATA in self.days["wiki"]
 
     def with_columns_of(self, edits: pl.DataFrame) -> "Tally":
         return replace(self, columns=frozenset(available_columns(edits)))
@@ -85,13 +89,14 @@ class Scope:
             )
             .collect()
         )
-        wanted = [
-            wiki for wiki in days["wiki"].unique() if (wiki in self.wikis if self.wikis else is_encyclopedia(wiki))
-        ]
+        wanted = list(filter(self.wants, days["wiki"].unique()))
         days = days.with_columns(pl.col("day").cast(pl.Date), wanted=pl.col("wiki").is_in(wanted))
         edits = within(edits, self.read)
         edits = edits if days["wanted"].all() else edits.filter(pl.col("wiki").is_in(wanted))
         return edits, Tally(days, frozenset(available_columns(edits)))
+
+    def wants(self, wiki: str) -> bool:
+        return wiki in self.wikis if self.wikis else is_encyclopedia(wiki)
 
     def of(self, loaded: LoadedEdits) -> tuple[LoadedEdits, Tally]:
         edits, tally = self.split(loaded.edits)

@@ -19,6 +19,7 @@ def check_ready(
     end: When | None,
     namespaces: Collection[int] | None,
     words: bool,
+    claims: bool,
     wiki: str,
     scheduler: str | None,
 ) -> None:
@@ -26,7 +27,7 @@ def check_ready(
     place, paths = locate(output), [file.resolve() for file in files]
     if isinstance(place, Path) and paths[0].is_relative_to(place.resolve()):
         raise InputError(f"{place}: the downloads would be inside this output folder. Give another -o or --downloads.")
-    settings = Settings.of(parse_period(start, end), namespaces, words, wiki)
+    settings = Settings.of(parse_period(start, end), namespaces, words, wiki, claims)
     Folder(place.absolute(), [Dump(str(path), 0, 0) for path in paths], (), settings)
     if scheduler is not None:
         with connect(scheduler):

@@ -16,9 +16,8 @@ from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
 from wikiquake.sources.merge import concatenate
 from wikiquake.sources.options import ReadOptions
-from wikiquake.wikitext import TextReader
 
-_FROM_TEXTS = ("links", "links_touched", "words")
+_FROM_TEXTS = ("links", "links_touched", "words", "claims", "withdrawn")
 # How many hidden revisions are passed over, a request each, to find the text that an edit changed.
 _MAX_HIDDEN = 20
 # The parent is another revision than the row before.
@@ -28,8 +27,7 @@ _NEEDS_PARENT = (pl.col("parent_id") > 0).fill_null(False) & pl.col("parent_id")
 def read_pages(site: Site, edits: pl.DataFrame, options: ReadOptions) -> History:
     """`edits` holds all of the period's edits of each page, in order of page and then of time."""
     batches: list[History] = []
-    output = Output(records.SiteInfo(site.wiki, None, {}, []), options, Tables(batches.append))
-    output.reader = TextReader(site.rules, words=options.words, xml_escaped=True)
+    output = Output(records.SiteInfo(site.wiki, None, {}, []), options, Tables(batches.append), rules=site.rules)
     edits = edits.with_columns(needs_parent=_NEEDS_PARENT)
     ids = edits.select(pl.concat_list(pl.when("needs_parent").then("parent_id"), "rev_id").explode().drop_nulls())
     stored = read_revisions(site, ids.to_series().to_list(), text=True)

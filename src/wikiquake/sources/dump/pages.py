@@ -12,11 +12,14 @@ from wikiquake.sources.dump.records import DumpPage, Revision, SiteInfo
 from wikiquake.sources.dump.tables import Tables
 from wikiquake.sources.dump.text import Text
 from wikiquake.sources.options import ReadOptions
+from wikiquake.titles import TitleRules
 from wikiquake.wikitext import Change, TextReader
+from wikiquake.wikitext.claims import ClaimReader, Said
 
 # Imports and history merges put a few other revisions between a parent and its child.
 _REMEMBERED_REVISIONS = 32
 _REMEMBERED_BYTES = 4 << 20
+_NOTHING_SAID = Said([], [])
 
 
 def is_within(time: datetime, period: Period) -> bool:
@@ -58,15 +61,26 @@ class Output:
     options: ReadOptions
     tables: Tables
     active: bool = True
+    rules: TitleRules | None = None
+    """If the site's own are known better than a dump's header tells them."""
 
     def __post_init__(self) -> None:
-        self.reader = TextReader(self.site.title_rules(), words=self.options.words, xml_escaped=True)
+        rules = self.rules or self.site.title_rules()
+        self.reader = TextReader(rules, words=self.options.words, xml_escaped=True)
+        self._claim_reader = ClaimReader(self.site.wiki, rules) if self.options.links and self.options.claims else None
 
     def change(self, old: Text | None, new: Text) -> Change | None:
         if old is None or not self.options.links:
             return None
         before = old.version(self.reader) if old.escaped else None
         return self.reader.change(before, new.version(self.reader, old))
+
+    def said(self, page: DumpPage, old: Text | None, new: Text, day: date, *, is_new: bool) -> Said | None:
+        if old is None or self._claim_reader is None or page.namespace != ARTICLE_NAMESPACE:
+            return None
+        if not is_new and not self._claim_reader.may_claim(*new.difference(old), day):
+            return _NOTHING_SAID
+        return self._claim_reader.read(page.title, None if is_new else old.plain(), new.plain(), day)
 
     def add_day(self, page: DumpPage, day: Day | None) -> None:
         if self.active and day and day.last:
@@ -103,8 +117,17 @@ class PageHistory:
             size_before = 0 if is_new else parent and parent.known_size()
             size = text.size(parent and parent.text) if revision.size is None and text else revision.size
             delta = None if size is None or size_before is None else size - size_before
-            wiki = self._output.site.wiki
-            self._output.tables.add_edit(wiki, self.page, revision, new=is_new, delta=delta, size=size, change=change)
+            said = wikitext and self._output.said(self.page, before, wikitext, time.date(), is_new=bool(is_new))
+            self._output.tables.add_edit(
+                self._output.site.wiki,
+                self.page,
+                revision,
+                new=is_new,
+                delta=delta,
+                size=size,
+                change=change,
+                said=said,
+            )
         if not self._has_days:
             return None
 

@@ -9,7 +9,9 @@ import polars as pl
 from wikiquake.model.edits import SCHEMA, conform
 from wikiquake.model.history import PAGE_DAY_SCHEMA, REDIRECT_SCHEMA, History
 from wikiquake.sources.dump.records import DumpPage, Revision
+from wikiquake.sources.tables.values import assertion_lists
 from wikiquake.wikitext import Change
+from wikiquake.wikitext.claims import Said
 
 _EDIT_COLUMNS = (
     "timestamp",
@@ -26,6 +28,8 @@ _EDIT_COLUMNS = (
     "rev_id",
     "parent_id",
     "sha1",
+    "claims",
+    "withdrawn",
     "links",
     "links_touched",
     "words",
@@ -58,11 +62,15 @@ class Tables:
         delta: int | None,
         size: int | None,
         change: Change | None,
+        said: Said | None,
     ) -> None:
         parent_id = 0 if new else revision.parent_id or None
         edit = (revision.timestamp, wiki, page.namespace, page.title, revision.user, revision.minor, new, delta, size)
         characters = len(revision.comment or "") + len(revision.user or "") + len(revision.sha1 or "")
-        row = (*edit, revision.comment, page.id, revision.id, parent_id, revision.sha1)
+        claims, withdrawn = (said.claims, "\0".join(said.withdrawn)) if said else (None, None)
+        if claims:
+            characters += sum(len(claim.sentence or "") + sum(map(len, claim.sources)) for claim in claims)
+        row = (*edit, revision.comment, page.id, revision.id, parent_id, revision.sha1, claims, withdrawn)
         self._add(self._edits, row, change, characters)
 
     def add_page_day(self, wiki: str, page: DumpPage, day: date, change: Change | None) -> None:
@@ -108,6 +116,8 @@ def _frame(rows: list[_Row], schema: pl.Schema) -> pl.DataFrame:
 
 
 def _column(name: str, dtype: pl.DataType, values: _Row) -> pl.Series:
+    if name == "claims":
+        return assertion_lists(values)
     if dtype != pl.List:
         return pl.Series(name, values, dtype)
     return pl.Series(name, values, pl.String).str.split("\0").list.filter(pl.element() != "")

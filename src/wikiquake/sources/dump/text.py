@@ -5,7 +5,7 @@ from typing import final
 from wikiquake.sources.dump import elements
 from wikiquake.sources.dump.records import ESCAPES
 from wikiquake.wikitext import TextReader, Version
-from wikiquake.wikitext.escapes import AMPERSAND
+from wikiquake.wikitext.escapes import AMPERSAND, unescape, without_numeric_references
 from wikiquake.wikitext.hunks import Hunk, cut_out, find_hunks
 
 _ENTITIES = [entity.encode() for entity in ESCAPES.values()]
@@ -17,12 +17,14 @@ _USUAL_BYTES = b"\t\n" + bytes(range(ord(" "), 256)).replace(b">", b"")
 class Text:
     """`similar` is any text that is likely to differ little, so that only the difference is looked at."""
 
-    __slots__ = ("_size", "_version", "escaped")
+    __slots__ = ("_difference", "_size", "_version", "escaped")
 
     def __init__(self, escaped: bytes) -> None:
         self.escaped = escaped
         self._size: int | None = None
         self._version: Version | None = None
+        # The text that this one was last compared with, and what was removed and added.
+        self._difference: tuple[bytes, bytes, bytes] | None = None
 
     def size(self, similar: "Text | None" = None) -> int:
         """The length once unescaped."""
@@ -41,6 +43,17 @@ class Text:
             self._version = reader.read(self.escaped, previous, hunks if is_reusable else None)
         return self._version
 
+    def difference(self, old: "Text") -> tuple[bytes, bytes]:
+        """The stretches that were removed and added, still escaped."""
+        before, after = old.checked(), self.checked()
+        known, self._difference = self._difference, None
+        if known and known[0] is before:
+            return known[1:]
+        return cut_out(before, after, find_hunks(before, after))
+
+    def plain(self) -> str:
+        return unescape(without_numeric_references(self.checked())).decode()
+
     def _check(self, similar: "Text | None") -> tuple[int, list[Hunk] | None]:
         """Measure the text, refuse it if damaged, and respell it if MediaWiki would have spelled it otherwise."""
         old, old_size = (similar.escaped, similar._size) if similar and similar._size else (b"", 0)
@@ -51,6 +64,7 @@ class Text:
         is_usual &= "\ufffe" not in characters and "\uffff" not in characters
         if is_usual and not added.translate(None, _USUAL_BYTES):
             self._size = old_size + size - _unescaped_size(removed)[0]
+            self._difference = old, removed, added
             return self._size, hunks
         self.escaped = elements.escaped(elements.parse(b"<text>%b</text>" % self.escaped))
         self._size = _unescaped_size(self.escaped)[0]

@@ -34,6 +34,9 @@ _OTHER_NAMES = {
     "ip": "contributor_ip user_ip editor_ip",
     "type": "",
     "rc_type": "rc_source",
+    # Nor are these, the changed lines of wikitext, which tell the claims.
+    "added": "added_text text_added added_lines",
+    "removed": "removed_text text_removed removed_lines deleted_text",
 }
 _SHOWN_NAMES = 15
 _IRC_LINE = re.compile(r"\[\[.{1,300}\]\].{0,30}https?://\S+.{0,20}\*.{1,100}\*")

@@ -8,9 +8,10 @@ from wikiquake.errors import InputError
 from wikiquake.model.edits import REQUIRED, SCHEMA, TIME, conform
 from wikiquake.model.times import parse_times
 from wikiquake.model.wikis import database_name
-from wikiquake.sources.options import ReadOptions
+from wikiquake.sources.options import CHANGED_LINES, ReadOptions
 from wikiquake.sources.problems import InputProblems
 from wikiquake.sources.tables import values
+from wikiquake.sources.tables.claims import with_claims
 from wikiquake.sources.tables.columns import require
 from wikiquake.titles import TitleRules, normalise_titles
 
@@ -39,9 +40,12 @@ def to_edit_table(
 ) -> pl.DataFrame:
     """The well-formed edits of `raw`. The others go to `problems`, at the `position` of their row in the file."""
     found = require(raw.columns, options.columns, str(raw.select(pl.col(pl.String)).head(1).rows()))
+    lines = [raw[found.pop(name)].alias(name) for name in CHANGED_LINES if name in found]
+    lines = [column for column in lines if column.dtype == pl.String and options.claims]
     given = _given(raw, found)
     edits = _complete(pl.DataFrame([_convert(column, options) for column in given]), given, options)
     edits = _table_titles(edits, found["title"]) if prefixed is None else normalise_titles(edits, prefixed=prefixed)
+    edits = with_claims(edits.with_columns(lines)) if lines else edits
 
     unreadable = {name: edits[name].is_null() for name in ("timestamp", "title") if edits[name].has_nulls()}
     for name in given.columns:

@@ -76,13 +76,16 @@ def covered_period(folder: Location) -> Period:
     return Period(settings.start or days.start, settings.end or days.end)
 
 
-def scan_files(files: Sequence[Location]) -> pl.LazyFrame:
+def scan_files(files: Sequence[Location], table: str) -> pl.LazyFrame:
     """URLs are read through fsspec, since Polars would look for credentials in its own way."""
     sources: Any = []
     for file in files:
         with accessing(file):
             sources.append(file if isinstance(file, Path) else io.BytesIO(file.read_bytes()))
-    return pl.scan_parquet(sources, glob=False, hive_partitioning=False)
+    # Files of format 2 lack the last columns.
+    return pl.scan_parquet(
+        sources, glob=False, hive_partitioning=False, schema=SCHEMAS[table], missing_columns="insert"
+    )
 
 
 def _finished_manifest(folder: Location) -> FolderManifest:
@@ -99,7 +102,7 @@ def _scan(folder: Location, manifest: FolderManifest, table: str, files: Sequenc
     with accessing(folder):
         if missing := next((file.name for file in files if not (folder / file.name).is_file()), None):
             raise InputError(f"{missing} is missing. Run the same `wikiquake {manifest.command}` again.")
-    return scan_files([folder / file.name for file in files]) if files else pl.LazyFrame(schema=SCHEMAS[table])
+    return scan_files([folder / file.name for file in files], table) if files else pl.LazyFrame(schema=SCHEMAS[table])
 
 
 def _collect(rows: pl.LazyFrame) -> pl.DataFrame:
@@ -116,6 +119,8 @@ def wanted_edits(edits: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame:
         edits = edits.filter(pl.col("timestamp") < end)
     if options.namespaces is not None:
         edits = edits.filter(pl.col("namespace").is_in(list(options.namespaces)))
+    if not (options.links and options.claims):
+        edits = edits.with_columns(pl.lit(None, SCHEMAS["edits"][name]).alias(name) for name in ("claims", "withdrawn"))
     return _wanted_lists(edits, options)
 
 

@@ -17,7 +17,9 @@ from wikiquake.model.wikis import database_name
 from wikiquake.sources.options import ReadOptions
 
 FORMAT = "wikiquake-extract"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+# It has no claims, and its files lack the edit table's last columns.
+_OLDEST_FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 SCHEMAS = {"edits": SCHEMA, "page_days": PAGE_DAY_SCHEMA, "redirects": REDIRECT_SCHEMA}
 TABLES = tuple(SCHEMAS)
@@ -30,20 +32,26 @@ class Settings(msgspec.Struct, frozen=True):
     namespaces: tuple[int, ...] | None
     words: bool
     wiki: str | None
+    claims: bool | None = None
+    """None in a folder that was begun in format 2, which has none."""
 
     @classmethod
-    def of(cls, period: Period, namespaces: Collection[int] | None, words: bool, wiki: str | None) -> Self:
+    def of(
+        cls, period: Period, namespaces: Collection[int] | None, words: bool, wiki: str | None, claims: bool
+    ) -> Self:
         """In one spelling, so that a resumed run can be compared with the first."""
         if namespaces is not None and not (
             isinstance(namespaces, Collection) and all(isinstance(number, Integral) for number in namespaces)
         ):
             raise InputError(f"namespaces={namespaces!r}: give numbers, such as [0, 1], or None for all.")
         wanted = None if namespaces is None else tuple(sorted(set(map(int, namespaces))))
-        return cls(period.start, period.end, wanted, words, database_name(wiki) if wiki else None)
+        return cls(period.start, period.end, wanted, words, database_name(wiki) if wiki else None, claims)
 
     def read_options(self) -> ReadOptions:
         period = Period(self.start, self.end)
-        return ReadOptions(wiki=self.wiki, period=period, words=self.words, namespaces=self.namespaces)
+        return ReadOptions(
+            wiki=self.wiki, period=period, words=self.words, claims=bool(self.claims), namespaces=self.namespaces
+        )
 
 
 class Dump(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -134,7 +142,7 @@ def read_manifest(folder: Location) -> FolderManifest:
         content = msgspec.json.decode(text, type=dict)
         if (version := msgspec.convert(content.get("format_version"), int)) > FORMAT_VERSION:
             raise InputError(f"it has format version {version}, from a newer wikiquake. Upgrade wikiquake.")
-        if version < FORMAT_VERSION:
+        if version < _OLDEST_FORMAT_VERSION:
             raise InputError(
                 f"it has format version {version}, which no release of wikiquake wrote. "
                 "Extract or fetch again, into a new folder."

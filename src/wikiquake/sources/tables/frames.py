@@ -5,6 +5,7 @@ from functools import partial
 from operator import add
 from typing import Any
 
+import msgspec
 import polars as pl
 
 from wikiquake.errors import InputError
@@ -63,12 +64,23 @@ def _from_pandas(frame: Any, options: ReadOptions) -> pl.DataFrame:
         frame = frame.reset_index()
     labels = {str(label): label for label in frame.columns}
     columns = {}
-    for name in require(list(labels), options.columns).values():
+    for ours, name in require(list(labels), options.columns).items():
         column = frame[labels[name]]
         if column.dtype.kind == "M":
             naive = column if column.dt.tz is None else column.dt.tz_convert(None)
             columns[name] = pl.Series(naive.to_numpy(dtype="datetime64[us]"))
         else:
             cells = column.astype(object).where(column.notna(), None).tolist()
-            columns[name] = pl.Series([c.tolist() if hasattr(c, "tolist") else c for c in cells], strict=False)
+            columns[name] = pl.Series(list(map(_as_json if ours == "claims" else _plain, cells)), strict=False)
     return pl.DataFrame(columns)
+
+
+def _plain(cell: Any) -> Any:
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
+def _as_json(cell: Any) -> str | None:
+    """Polars cannot tell the type of lists of objects that hold arrays."""
+    if cell is None or isinstance(cell, str):
+        return cell
+    return msgspec.json.encode(cell, enc_hook=lambda item: getattr(item, "tolist", item.__str__)()).decode()

@@ -1,11 +1,13 @@
 """Numbers, flags, lists and hashes as tables spell them. A value that cannot be read becomes null."""
 
+from collections.abc import Sequence
 from typing import get_args
 from urllib.parse import unquote
 
+import msgspec
 import polars as pl
 
-from wikiquake.model.claims import ASSERTION, KINDS, Basis
+from wikiquake.model.claims import ASSERTION, KINDS, Assertion, Basis
 
 _TRUE = ("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "vrai", "verdadero")
 _FALSE = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "faux", "falso")
@@ -75,8 +77,28 @@ def lists(values: pl.Series) -> pl.Series:
     )
 
 
+def assertion_lists(cells: Sequence[Sequence[Assertion] | None]) -> pl.Series:
+    """Polars is slow to build a list from Python, so the empty one, which nearly all are, is built once."""
+    lists: list[list[dict[str, object]]] = [[]]
+    places = []
+    for cell in cells:
+        if cell:
+            lists.append([msgspec.structs.asdict(claim) | {"sources": list(claim.sources)} for claim in cell])
+        places.append(None if cell is None else len(lists) - 1 if cell else 0)
+    return pl.Series("claims", lists, pl.List(ASSERTION)).gather(pl.Series(places, dtype=pl.UInt32))
+
+
+def _decoded_assertions(text: str | None) -> list[Assertion] | None:
+    try:
+        return None if text is None else msgspec.json.decode(text, type=list[Assertion])
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
 def assertions(values: pl.Series) -> pl.Series:
-    """Claims as the edit table holds them. Another program's column of that name is unreadable."""
+    """Claims as the edit table holds them, or in JSON. Another program's column of that name is unreadable."""
+    if values.dtype == pl.String:
+        return assertion_lists(list(map(_decoded_assertions, values)))
     claims = values.cast(pl.List(ASSERTION))
     field = pl.element().struct.field
     is_ours = field("key").is_not_null() & field("basis").is_in(get_args(Basis)) & field("sources").is_not_null()
