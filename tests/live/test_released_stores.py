@@ -50,6 +50,22 @@ def test_stories_keep_their_ids_and_are_not_announced_again(path, damaged):
     assert told.isdisjoint(page.title for event in before for page in event.pages)
 
 
+def layout(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return [connection.execute(f"PRAGMA {what}").fetchall() for what in ("user_version", "table_info(edits)")]
+
+
+def test_readers_leave_the_format_and_a_watch_migrates_it(path, tmp_path):
+    untouched, edits = path.read_bytes(), read_edits(path)
+    assert (edits.height > 100, edits["claims"].count(), len(stored(path)) > 5) == (True, 0, True)
+    assert path.read_bytes() == untouched
+
+    play(path, [], keep_days=30, ends=False)
+    play(tmp_path / "new.db", [])
+    assert layout(path) == layout(tmp_path / "new.db")
+    assert read_edits(path).equals(edits)
+
+
 def test_the_pickled_checkpoint_is_never_loaded(path, tmp_path):
     marker = tmp_path / "loaded"
     change_checkpoint(path, zlib.compress(b"cos\nmkdir\n(V%s\ntR." % marker.as_posix().encode()))

@@ -13,7 +13,7 @@ from wikiquake.model.events import Event
 from wikiquake.model.story_details import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, StoryDetails
 from wikiquake.signals.marks import MARKS_LOOKBACK
 from wikiquake.signals.story_details import stories_from_edits
-from wikiquake.sources.tables.store_log import LOG_COLUMNS, from_log
+from wikiquake.sources.tables.store_log import from_log, readable_columns
 
 # An editor's weight falls to a third in this time.
 _FADING_SECONDS = 2 * 3600
@@ -55,7 +55,7 @@ def story_in(store: Store, event: Event) -> StoryDetails:
 
 def _edits_of(store: Store, event: Event) -> pl.DataFrame:
     """Its pages' edits under their titles now, with those before and after that tell which were reverted."""
-    columns = ", ".join(":title" if name == "title" else name for name in LOG_COLUMNS)
+    columns = ", ".join(":title" if name == "title" else name for name in readable_columns(store.sql))
     query = f"""SELECT seq, {columns} FROM edits
         WHERE title IN (SELECT value FROM json_each(:titles)) AND wiki = :wiki AND namespace = 0
             AND timestamp BETWEEN :first * 1000000 AND :last * 1000000

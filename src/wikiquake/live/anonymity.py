@@ -5,8 +5,10 @@ import hashlib
 import polars as pl
 
 from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.wikis import WIKIDATA
 from wikiquake.signals.editors import TEMPORARY_PREFIX, EditorKind, identities, mark_editors
 from wikiquake.signals.names import without_names
+from wikiquake.signals.reports import SETS_DEATH_DATE
 from wikiquake.signals.reverts import announces_revert
 from wikiquake.wikitext.cues import phrase_pattern
 
@@ -32,6 +34,9 @@ def anonymised(edits: pl.DataFrame, secret: bytes) -> pl.DataFrame:
     # A revert's summary names whom it undid, in wording that differs by tool and language.
     reason = comment.str.extract(phrase_pattern("chore"), 0)
     as_revert = pl.concat_str(pl.lit("Reverted"), reason, separator=": ", ignore_nulls=True)
+    # The link to the property is no user's page.
+    statement = pl.when(pl.col("wiki") == WIKIDATA).then(pl.col("comment").str.extract(SETS_DEATH_DATE, 0))
+    comment = pl.coalesce(statement + without_names(pl.col("comment").str.replace(SETS_DEATH_DATE, "")), comment)
     return edits.with_columns(
         user=pl.when(logged_out).then(pl.lit(TEMPORARY_PREFIX)).otherwise(pl.lit(ACCOUNT_PREFIX))
         + keys(identities(edits["user"])),

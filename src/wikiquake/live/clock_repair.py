@@ -19,6 +19,7 @@ def set_back(store: Store, now: int) -> None:
         dated = timestamp if timestamp <= present else known_at
         known_at = max(known_at, dated)
         sql.execute("UPDATE edits SET timestamp = ?, known_at = ? WHERE seq = ?", (dated, known_at, seq))
+    sql.execute("UPDATE edits SET claims_at = known_at WHERE claims_at > ?", (present,))
     sql.execute("DELETE FROM checkpoint")
     sql.execute("DELETE FROM activity WHERE bin > ?", (now,))
     sql.execute("UPDATE threads SET told_until = min(told_until, ?)", (now,))

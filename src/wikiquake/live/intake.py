@@ -14,7 +14,7 @@ from wikiquake.live.store import Store
 from wikiquake.model.edits import ARTICLE_NAMESPACE, KNOWN_AT
 from wikiquake.signals.page_facts import apply_to_edits
 from wikiquake.sources.feed import Batch, Deletion, LinksAdded, Move, PageNews, Suppression
-from wikiquake.sources.tables.store_log import LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
+from wikiquake.sources.tables.store_log import ADDED_IN_FORMAT_2, LIST_SEPARATOR, LOG_COLUMNS, from_log, to_log
 
 _MICROSECONDS = 1_000_000
 _INSERT = f"INSERT OR IGNORE INTO edits (identity, {', '.join(LOG_COLUMNS)}) VALUES (?{', ?' * len(LOG_COLUMNS)})"
@@ -81,7 +81,7 @@ class Intake:
         edits = edits.with_columns(known_at=KNOWN_AT)
         identities = edits["rev_id"].to_list()
         if None in identities:
-            rows = to_log(edits).drop("known_at").iter_rows()
+            rows = to_log(edits).drop("known_at", *ADDED_IN_FORMAT_2).iter_rows()
             identities = [
                 self._fingerprint(row) if id_ is None else id_ for id_, row in zip(identities, rows, strict=True)
             ]

@@ -1,14 +1,16 @@
--- The store of `wikiquake watch`, format 1. Times are seconds since 1970, but in `edits`, microseconds.
+-- The store of `wikiquake watch`, format 2. Times are seconds since 1970, but in `edits`, microseconds.
 
 -- The source, its position, the clock, the status and the secret behind editors' keys, as JSON.
 CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 -- The edit table, in the order consumed. `identity` is the revision id, or a hash of the row where there is none.
+-- `claims` and `withdrawn` are JSON. They are filled in once, with `claims_at`, when the edit's text arrives.
 CREATE TABLE edits (
     seq INTEGER PRIMARY KEY AUTOINCREMENT, identity INTEGER NOT NULL,
     timestamp INTEGER NOT NULL, wiki TEXT NOT NULL, namespace INTEGER NOT NULL, title TEXT NOT NULL, user TEXT,
     bot INTEGER, minor INTEGER, new INTEGER, delta INTEGER, size INTEGER, comment TEXT, tags TEXT,
     page_id INTEGER, rev_id INTEGER, parent_id INTEGER, sha1 TEXT, item TEXT, links TEXT, known_at INTEGER NOT NULL,
+    newcomer INTEGER, claims TEXT, withdrawn TEXT, claims_at INTEGER,
     UNIQUE (identity, wiki)
 );
 CREATE INDEX edits_by_article ON edits (title, wiki, timestamp) WHERE namespace = 0;

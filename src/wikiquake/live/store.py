@@ -11,7 +11,13 @@ from typing import Any
 
 from wikiquake._support.files import alone, check_writable, sqlite_address
 from wikiquake.errors import InputError
-from wikiquake.sources.tables.store_log import STORE_APPLICATION_ID, STORE_FORMAT_VERSION, check_store
+from wikiquake.sources.tables.store_log import (
+    ADDED_IN_FORMAT_2,
+    STORE_APPLICATION_ID,
+    STORE_FORMAT_VERSION,
+    check_store,
+    format_of,
+)
 
 _BUSY_SECONDS = 30
 _WAL_BYTES_KEPT = 32 << 20
@@ -48,6 +54,8 @@ class Store:
             if write and not self.sql.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 self._create()
             check_store(self.sql)
+            if write and format_of(self.sql) == 1:
+                self._migrate()
         except (InputError, sqlite3.DatabaseError) as error:
             self.close()
             if isinstance(error, sqlite3.OperationalError):
@@ -68,6 +76,12 @@ class Store:
             PRAGMA user_version = {STORE_FORMAT_VERSION};
             COMMIT;"""
         )
+
+    def _migrate(self) -> None:
+        with self.transaction():
+            for name, sql_type in ADDED_IN_FORMAT_2.items():
+                self.sql.execute(f"ALTER TABLE edits ADD COLUMN {name} {sql_type}")
+            self.sql.execute(f"PRAGMA user_version = {STORE_FORMAT_VERSION}")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
