@@ -14,7 +14,7 @@ import zlib
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from types import GenericAlias, NoneType, UnionType
 from typing import Any, ClassVar, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
@@ -22,7 +22,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-_SCALARS = (None, NoneType, bool, int, float, str, bytes, datetime)
+_SCALARS = (None, NoneType, bool, int, float, str, bytes, datetime, date)
 
 
 class _Form(NamedTuple):
