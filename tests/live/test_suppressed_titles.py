@@ -7,7 +7,7 @@ import httpx
 import msgspec
 import pytest
 from planted import at, edit, table
-from watching import DAY, QUAKE, burst, bytes_on_disk, play, queued, stored
+from watching import DAY, QUAKE, burst, bytes_on_disk, play, queued, save_quote, stored
 
 from wikiquake import dashboard, detect, read_edits, simulate
 from wikiquake.live.store import Store

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from planted import at, edit, table
-from watching import QUAKE, burst, bytes_on_disk, play, queued, stored
+from watching import QUAKE, burst, bytes_on_disk, play, queued, save_quote, stored
 
 from wikiquake import InputError, detect, read_edits, simulate
 from wikiquake.live.health import read_status

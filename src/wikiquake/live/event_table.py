@@ -54,7 +54,7 @@ def events_with_page(store: Store, wiki: str, title: str) -> list[Event]:
 
 
 def with_quotes(store: Store, events: Sequence[Event]) -> list[Event]:
-    """Stores of format 1 kept quotes apart. Each becomes a development, or completes the one that it was fetched for."""
+    """Format 1 kept quotes apart. Each becomes a development, or completes the one that it was fetched for."""
     quoted: dict[str, list[Development]] = defaultdict(list)
     ids = msgspec.json.encode([event.id for event in events]).decode()
     for event_id, at, body in store.sql.execute(
