@@ -133,6 +133,7 @@ def dumps(bench: Bench) -> None:
             if judged:
                 wanted.append((len(cases) - 1, times, bench.inputs.history(revisions, size).path))
                 cases.append(Case(f"{name} --words", dump, [*command, "--words"], runs=cases[-1].runs))
+                cases.append(Case(f"{name} --no-claims", dump, [*command, "--no-claims"], runs=cases[-1].runs))
         dump = bench.inputs.history("short", size)
         folder, tables = bench.inputs.extracted(dump), library("polars.read_parquet", "path + '/edits'")
         for name, source, limit in (("read XML", dump, READING), ("read an extracted folder", folder, tables)):
@@ -142,10 +143,11 @@ def dumps(bench: Bench) -> None:
 
     results = bench.run(cases)
     for row, times, plain in wanted if results else ():
-        links, words = results[row : row + 2]
+        links, words, bare = results[row : row + 3]
         name, dump, seconds = links.case.name, links.case.input, links.command.seconds
         bench.at_least(name, dump, links.peer.seconds / seconds, times, "times mwxml")
         bench.at_most(words.case.name, dump, words.command.seconds / seconds, 2, "times links alone")
+        bench.at_most(name, dump, seconds / bare.command.seconds, 1.25, "times --no-claims")
         bench.at_most(f"{name}, a worker", dump, max(links.command.megabytes, words.command.megabytes), 500, "MB")
         if dump.path.suffix == ".bz2":
             bench.rates[f"{name} ({dump})"] = plain.stat().st_size / seconds

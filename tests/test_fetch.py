@@ -13,8 +13,9 @@ from mediawiki import running
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
-from wikiquake import InputError, extract, fetching
+from wikiquake import InputError, detect, extract, fetching
 from wikiquake.action_api import ApiError
+from wikiquake.batch import latest
 from wikiquake.cli import app
 from wikiquake.fetching import fetch
 from wikiquake.sources.api import Site, listing
@@ -51,6 +52,9 @@ def wiki(tmp_path_factory):
         wiki.restore("Lost", at=next(hours))
         wiki.edit("Barrage", "#REDIRECT [[Dam]]", at=END)
         wiki.edit("Dam", "[[Later]]", at=END)
+        wiki.edit("Orla Venn", "'''Orla Venn''' (born 2 May 1950) is a painter.", "Ann", at=START - timedelta(days=9))
+        died = f"'''Orla Venn''' (2 May 1950 – {START.day} {START:%B %Y}) was a painter."
+        wiki.edit("Orla Venn", died, "Ann", at=START + timedelta(hours=1))
         wiki.run_jobs()
         yield wiki
 
@@ -80,20 +84,42 @@ def test_the_api_gives_the_tables_of_the_wikis_own_dump(wiki, tmp_path, namespac
     assert_same(ours, loaded(tmp_path / "dump"), "bot", "tags")
     assert (done.revisions, done.pages, done.until) == (ours.edits.height, ours.edits["title"].n_unique(), END)
     assert ours.edits["links"][0].to_list() == ["Flood"]
+    assert ours.edits.filter(title="Orla Venn")["claims"][0][0]["kind"] == "death"
     assert ours.edits.filter("bot")["user"].to_list() == ["Tidy"]
     assert {"mw-undo", "mw-rollback", "mw-reverted"} <= set(ours.edits["tags"].explode())
     assert ours.redirects["title"].to_list() == ["Barrage", "Flood"]
     assert "Libel" not in set(ours.edits["links"].explode())
 
 
-def test_without_text_only_links_are_missing(wiki, tmp_path):
+def test_without_text_only_links_and_claims_are_missing(wiki, tmp_path):
     fetch(tmp_path / "text", **PERIOD, api_url=wiki.api_url, text=True)
     arguments = ["--from", START.isoformat(), "--to", END.isoformat(), "--api-url", wiki.api_url]
     result = CliRunner().invoke(app, ["fetch", *arguments, "-o", str(tmp_path / "plain")])
     plain, text = loaded(tmp_path / "plain").edits, loaded(tmp_path / "text").edits
     assert f"holds {text.height} revisions" in result.stderr
-    assert_frame_equal(plain.drop("links", "links_touched"), text.drop("links", "links_touched"))
-    assert plain["links"].count() == 0
+    read = "links", "links_touched", "claims", "withdrawn"
+    assert_frame_equal(plain.drop(read), text.drop(read))
+    assert plain["links"].count() == plain["claims"].count() == 0 < text["claims"].count()
+
+
+def test_the_latest_edits_are_read_while_there_is_time(wiki, monkeypatch):
+    def deaths():
+        return [event.title for event in detect(last="7d", api_url=wiki.api_url, level="tip") if event.kind == "death"]
+
+    assert deaths() == ["Orla Venn"]
+    monkeypatch.setattr(latest, "TEXT_SECONDS", 0)
+    with pytest.warns(UserWarning, match=r"the text of (\d+) of \1 edits worth reading was not read.*time"):
+        assert deaths() == []
+
+
+def test_the_latest_edits_outlast_a_failure_to_read_their_text(wiki):
+    def answer(params):
+        if "content" in params.get("rvprop", ""):
+            return {"error": {"code": "readapidenied", "info": "No text."}}
+        return httpx.get(wiki.api_url, params=params).json()
+
+    with serving(answer) as server, pytest.warns(UserWarning, match="was not read.*No text"):
+        assert detect(last="7d", api_url=server.url).manifest.inputs[0].edits > 10
 
 
 def test_a_failure_at_any_point_loses_and_doubles_nothing(wiki, tmp_path, request):

@@ -34,6 +34,15 @@ def test_a_cluster_finds_the_same(scheduler, months, options):
     assert detect(months, include_merged=True, scheduler=scheduler, **options) == local
 
 
+def test_claims_and_wikidatas_dates_reach_the_workers(scheduler, tmp_path):
+    said = [{"key": "death", "basis": "death", "kind": "death", "sentence": "Venn died.", "sources": []}]
+    summary = "/* wbsetclaim-create:2||1 */ [[Property:P570]]: 4 March 2031"
+    rows = [edit(0, "Gravel", "Early"), edit(60, "Orla Venn", "Ann", claims=said, item="Q1")]
+    table([*rows, edit(62, "Q1", "Bo", wiki="wikidatawiki", comment=summary)]).write_parquet(tmp_path / "edits.parquet")
+    (event,) = detect(tmp_path / "edits.parquet", scheduler=scheduler)
+    assert (event.headline, event.detected_at) == ("Venn died.", at(62))
+
+
 def test_a_page_that_is_followed_for_two_weeks_is_still_seen_in_the_next_stretch(scheduler, tmp_path, monkeypatch):
     """The first page keeps the story alive, and the second has a lone edit long after it was last warm."""
     monkeypatch.setattr(clustered, "STRETCH_ROWS", 1)

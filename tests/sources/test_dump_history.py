@@ -131,7 +131,8 @@ def test_options_only_leave_things_out(load):
     )
     assert part.redirects.rows() == [("dewiki", "River", "Dam")]
     bare = load(random_dump(), links=False)
-    assert_frame_equal(bare.edits.drop("links", "links_touched"), whole.edits.drop("links", "links_touched"))
+    read = "links", "links_touched", "claims", "withdrawn"
+    assert_frame_equal(bare.edits.drop(read), whole.edits.drop(read))
     assert (bare.edits["links"].count(), bare.page_days.height) == (0, 0)
     with pytest.raises(InputError, match="no edits in the period"):
         load(random_dump(), period=Period(end=START))

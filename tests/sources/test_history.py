@@ -76,6 +76,14 @@ def test_blocks_keep_rows_and_line_numbers(load, monkeypatch, bad):
     assert loaded.inputs[0].first_problem.startswith("line 121: ")
 
 
+@pytest.mark.parametrize("width", [70, 74, 76, 78])
+def test_newcomers(load, width):
+    accounts = [("2031-03-01 00:00:00.0", "50"), ("2030-01-01 00:00:00.0", "9"), ("", "10"), ("", "")]
+    names = "revision_id", "event_user_registration_timestamp", "event_user_revision_count"
+    lines = [line(width, **dict(zip(names, (str(n), *each), strict=True))) for n, each in enumerate(accounts)]
+    assert load("".join(lines)).edits["newcomer"].to_list() == [True, True, False, None]
+
+
 def test_truncation_and_unknown_layouts_are_refused(load):
     with pytest.raises(InputError, match=r"truncated.*line 2"):
         load(line() + line()[:70])

@@ -1,10 +1,10 @@
 """`read_edits` and `detect`: from any source of edits to a table, and to events."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +21,13 @@ from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method, choose_method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.detection import Detection, InputSummary, Manifest
-from wikiquake.model.edits import ARTICLE_NAMESPACE, DEFAULT_WIKI, no_edits
+from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.model.events import RANK, Event, Level
 from wikiquake.model.page_facts import page_facts
 from wikiquake.model.period import Period, When, parse_duration, parse_period
 from wikiquake.model.wiki_names import check_wikimedia_has
 from wikiquake.signals.page_facts import apply_to_events
-from wikiquake.sources import LoadedEdits, ReadOptions, Source, load_edits
-from wikiquake.sources.merge import merge
+from wikiquake.sources import ReadOptions, Source, load_edits
 from wikiquake.sources.reader import Reader, warn_of_missing_periods
 from wikiquake.sources.selection import Scope, as_typed, wiki_names
 
@@ -110,7 +109,10 @@ def detect(
             if scheduler is not None:
                 raise InputError("--scheduler runs fused, spike and coedit on files, without --wikidata. Leave it out.")
             if source is None:
-                loaded = _load_latest(last or "0", wikis, api_url, contact, progress)
+                from wikiquake.batch.latest import load_latest
+
+                span = last if isinstance(last, timedelta) else parse_duration(last or "0")
+                loaded = load_latest(span, wikis, api_url, contact, progress, claims=options.claims)
                 selection = replace(selection, wikis=loaded.edits["wiki"].unique().to_list())
             else:
                 loaded = load_edits(source, options, progress)
@@ -179,19 +181,3 @@ def _warn_of_left_out(inputs: Iterable[InputSummary]) -> None:
     for summary in inputs:
         for warning in summary.warnings():
             warnings.warn(warning, SkippedRowsWarning, 3)
-
-
-def _load_latest(
-    last: str | timedelta, wikis: list[str], api_url: str | None, contact: str | None, progress: Progress
-) -> LoadedEdits:
-    from wikiquake.sources.api import Site, read_period
-
-    end = datetime.now(UTC)
-    start = end - (parse_duration(last) if isinstance(last, str) else last)
-    tables, inputs = [no_edits()], []
-    names: Sequence[str | None] = wikis
-    for wiki in names or [None if api_url else DEFAULT_WIKI]:
-        with closing(Site.open(wiki, api_url, contact)) as site:
-            tables.append(pl.concat([no_edits(), *read_period(site, start, end, progress)]))
-            inputs.append(InputSummary(name=site.api.url, format="api", edits=tables[-1].height))
-    return LoadedEdits(merge(tables), tuple(inputs))

@@ -1,5 +1,6 @@
 """The edit table's `claims` and `withdrawn`, from the changed lines that a table holds."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import polars as pl
@@ -7,7 +8,7 @@ import polars as pl
 from wikiquake.model.edits import ARTICLE_NAMESPACE, SCHEMA
 from wikiquake.sources.options import CHANGED_LINES
 from wikiquake.sources.tables import values
-from wikiquake.wikitext.claims import ClaimReader
+from wikiquake.wikitext.claims import ClaimReader, Said
 
 
 def with_claims(edits: pl.DataFrame) -> pl.DataFrame:
@@ -27,12 +28,15 @@ def with_claims(edits: pl.DataFrame) -> pl.DataFrame:
         reader_of(wiki).read_lines(title, removed, added, day, new=bool(new))
         for wiki, title, removed, added, day, new in rows.iter_rows()
     ]
-    read = values.assertion_lists([each.claims for each in said]), pl.Series([each.withdrawn for each in said])
-    places = pl.select(pl.when(is_unread).then(is_unread.cum_sum() - 1)).to_series()
-    return edits.with_columns(
-        pl.coalesce(column.cast(SCHEMA[name]).gather(places), name).alias(name)
-        for name, column in zip(("claims", "withdrawn"), read, strict=True)
-    )
+    in_turn = iter(said)
+    return with_said(edits, [next(in_turn) if is_read else None for is_read in is_unread])
+
+
+def with_said(edits: pl.DataFrame, said: Sequence[Said | None]) -> pl.DataFrame:
+    """One for each row. With None, the row stays as it is."""
+    claims = values.assertion_lists([each and each.claims for each in said])
+    withdrawn = pl.Series([each and each.withdrawn for each in said], dtype=SCHEMA["withdrawn"])
+    return edits.with_columns(claims=pl.coalesce(claims, "claims"), withdrawn=pl.coalesce(withdrawn, "withdrawn"))
 
 
 def _is_wikitext(cells: pl.Series) -> pl.Series:

@@ -1,0 +1,84 @@
+"""The last few hours of some wikis, from their APIs, with the claims of as many edits as a minute allows."""
+
+import time
+import warnings
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+
+from wikiquake._support.phrases import counted
+from wikiquake._support.progress import Progress
+from wikiquake.action_api import ANONYMOUS_REQUESTS_A_MINUTE, ApiError
+from wikiquake.model.detection import InputSummary
+from wikiquake.model.edits import DEFAULT_WIKI, no_edits
+from wikiquake.sources import LoadedEdits
+from wikiquake.sources.api import Site, read_period
+from wikiquake.sources.api.texts import ClaimFetcher, Unread, unread
+from wikiquake.sources.api.triage import Priority, priorities
+from wikiquake.sources.merge import merge
+from wikiquake.sources.tables.claims import with_said
+from wikiquake.wikitext.claims import Said
+
+TEXT_SECONDS = 60.0
+"""After this long, over all the wikis, no more text is asked for."""
+
+
+def load_latest(
+    span: timedelta, wikis: Sequence[str], api_url: str | None, contact: str | None, progress: Progress, *, claims: bool
+) -> LoadedEdits:
+    end = datetime.now(UTC)
+    tables, inputs = [no_edits()], []
+    names: Sequence[str | None] = [*wikis] or [None if api_url else DEFAULT_WIKI]
+    for wiki in names:
+        with closing(Site.open(wiki, api_url, contact)) as site:
+            edits = pl.concat([no_edits(), *read_period(site, end - span, end, progress)])
+            tables.append(_with_claims(site, edits, TEXT_SECONDS / len(names), progress) if claims else edits)
+            inputs.append(InputSummary(name=site.api.url, format="api", edits=edits.height))
+    return LoadedEdits(merge(tables), tuple(inputs))
+
+
+def _with_claims(site: Site, edits: pl.DataFrame, seconds: float, progress: Progress) -> pl.DataFrame:
+    # Within a priority, pages go whole and the latest first, since one edit's text is the next one's parent.
+    ranked = edits.with_columns(priorities(edits), latest=pl.max("timestamp").over("title"))
+    ranked = ranked.filter(pl.col("priority") > Priority.NEVER.value)
+    ranked = ranked.sort("priority", "latest", "title", "rev_id", descending=[True, True, False, False])
+    likely = set(ranked.filter(pl.col("priority") > Priority.SPARE.value)["rev_id"])
+    said: dict[int, Said | None] = {}
+    cause = "The time for it ran out. Give a shorter --last"
+    if site.api.interval >= 60 / ANONYMOUS_REQUESTS_A_MINUTE:
+        cause += ", or --contact, which allows more requests"
+    cause += "; `wikiquake fetch --text` reads every edit."
+    try:
+        _read_best_first(site, unread(ranked), said, time.monotonic() + seconds, progress)
+    except ApiError as error:
+        cause = str(error)
+    if missed := len(likely - said.keys()):
+        warnings.warn(
+            f"{site.wiki}: the text of {missed:,} of {counted(len(likely), 'edit')} worth reading was not read, "
+            f"so some tips and headlines may be missing. {cause}",
+            stacklevel=1,
+        )
+    return with_said(edits, [said.get(rev_id) for rev_id in edits["rev_id"]])
+
+
+def _read_best_first(
+    site: Site, edits: Sequence[Unread], said: dict[int, Said | None], deadline: float, progress: Progress
+) -> None:
+    """Once a page has a claim, its other edits go first, as any of them may correct or withdraw it."""
+    fetcher, waiting = ClaimFetcher(site), deque(edits)
+    of_page: dict[str, list[Unread]] = defaultdict(list)
+    for edit in edits:
+        of_page[edit.title].append(edit)
+    while time.monotonic() < deadline:
+        while waiting and waiting[0].rev_id in said:
+            waiting.popleft()
+        if not (batch := fetcher.one_request(edit for edit in waiting if edit.rev_id not in said)):
+            return
+        progress(f"Reading what the edits of {site.wiki} say", len(said), len(edits))
+        for edit, its in fetcher.read(batch):
+            said[edit.rev_id] = its
+            if its and its.claims:
+                waiting.extendleft(of_page.pop(edit.title, []))
