@@ -98,7 +98,9 @@ def _decoded_assertions(text: str | None) -> list[Assertion] | None:
 def assertions(values: pl.Series) -> pl.Series:
     """Claims as the edit table holds them, or in JSON. Another program's column of that name is unreadable."""
     if values.dtype == pl.String:
-        return assertion_lists(list(map(_decoded_assertions, values)))
+        # pandas makes a time of every date.
+        texts = values.str.replace_all(r'("date": ?"[-\d]{10})[T ]00:00:00[.\dZ]*"', '$1"')
+        return assertion_lists(list(map(_decoded_assertions, texts)))
     claims = values.cast(pl.List(ASSERTION))
     field = pl.element().struct.field
     is_ours = field("key").is_not_null() & field("basis").is_in(get_args(Basis)) & field("sources").is_not_null()

@@ -1,15 +1,14 @@
 """Claims come from every kind of text, and survive every route."""
 
 import json
-import shutil
 from datetime import date
 from pathlib import Path
 
 import polars as pl
 import pytest
-from made_up_dumps import HIDDEN, chain, dump, page
 from planted import at, edit, table
 from polars.testing import assert_frame_equal
+from sources.made_up_dumps import HIDDEN, chain, dump, page
 from typer.testing import CliRunner
 
 from wikiquake import InputError, detect, extract, read_edits
@@ -68,17 +67,21 @@ def test_a_folder_has_claims_throughout_or_not_at_all(xml, tmp_path):
         extract(xml, tmp_path / "out", jobs=1)
 
 
-def test_a_released_folder_takes_more_dumps_without_claims_and_says_so(xml, tmp_path):
-    folder = shutil.copytree(RELEASED, tmp_path / "old")
-    manifest, before = json.loads((folder / "manifest.json").read_text()), read_edits(folder)
-    settings = {name: manifest["settings"][name] for name in ("start", "end", "namespaces", "words", "wiki")}
-    xml.write_text(xml.read_text().replace("2031-03-04", "2021-03-02").replace("4 March 2031", "2 March 2021"))
-    assert ["death"] in keys(read_edits(xml))
+def test_a_folder_of_format_2_takes_more_dumps_without_claims_and_says_so(xml, tmp_path):
+    parts = [write_dump(tmp_path / "a.xml", slice(3)), write_dump(tmp_path / "b.xml", slice(3, None))]
+    extract(parts[0], folder := tmp_path / "old", claims=False, jobs=1)
+    columns = pl.read_parquet(RELEASED / "edits").columns
+    for file in folder.glob("**/edits/*.parquet"):
+        pl.read_parquet(file.read_bytes()).select(columns).write_parquet(file)
+    manifest = json.loads((folder / "manifest.json").read_text()) | {"format_version": 2}
+    del manifest["settings"]["claims"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
     for _ in range(2):
         with pytest.warns(UserWarning, match="has no claims"):
-            extract([manifest["dumps"][0]["dump"]["path"], xml], folder, **settings, jobs=1)
+            extract(parts, folder, jobs=1)
     edits = read_edits(folder)
-    assert (edits.height > before.height, edits["claims"].count()) == (True, 0)
+    assert_frame_equal(edits.drop(SAID), read_edits(xml).filter(namespace=0).drop(SAID))
+    assert edits["claims"].count() == read_edits(RELEASED)["claims"].count() == 0
 
 
 def write(edits, path):
