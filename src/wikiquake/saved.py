@@ -15,7 +15,7 @@ from wikiquake._support.locations import first_bytes
 from wikiquake._support.version import __version__
 from wikiquake.errors import InputError
 from wikiquake.model.detection import EVENT_FORMAT_VERSION, Detection, Manifest
-from wikiquake.model.events import Event, moment
+from wikiquake.model.events import Event, Level, moment
 from wikiquake.outputs.writing import manifest_path
 from wikiquake.sources.files.compression import open_decompressed
 from wikiquake.sources.problems import naming_input
@@ -35,10 +35,13 @@ class _Versioned(msgspec.Struct):
     format_version: int = EVENT_FORMAT_VERSION
 
 
-def read_events(path: Path | str, *, include_merged: bool = False, minimal: bool = False) -> Detection:
+def read_events(
+    path: Path | str, *, include_merged: bool = False, level: Level = "notable", minimal: bool = False
+) -> Detection:
     """The events in a file, biggest first.
 
-    `include_merged` also takes a store's merged events; a file gives all that it holds.
+    `include_merged` also takes a store's merged events, and `level` is the least taken from it.
+    A file gives all that it holds.
     `minimal` accepts other programs' lines, which need only `score` and `pages` with `wiki` and `title`.
     """
     path = Path(path)
@@ -49,7 +52,7 @@ def read_events(path: Path | str, *, include_merged: bool = False, minimal: bool
     from wikiquake.live.store import reading
 
     with reading(path) as store:
-        return briefing(store, include_merged=include_merged)
+        return briefing(store, include_merged=include_merged, level=level)
 
 
 def read_whole(source: Path | bytes, max_bytes: int = MAX_BYTES) -> bytes:
@@ -135,9 +138,11 @@ def _event(fields: dict[str, Any], number: int, minimal: bool) -> Event:
     event = msgspec.convert(fields, Event)
     if not event.pages and not minimal:
         raise msgspec.ValidationError("it has no pages")
-    if any(time.tzinfo is None for time in (event.start, event.end, event.detected_at)):
+    times = [event.start, event.end, event.detected_at, *filter(None, (event.tipped_at, event.breaking_at))]
+    times += [claim.at for claim in event.claims]
+    if any(time.tzinfo is None for time in times):
         raise msgspec.ValidationError("a time lacks its zone, such as Z")
-    _check_times(event.start, event.end, event.detected_at, *(development.at for development in event.developments))
+    _check_times(*times, *(development.at for development in event.developments))
     if any(not 0 <= end < len(event.pages) for edge in event.edges for end in (edge.source, edge.target)):
         raise msgspec.ValidationError("an edge leads to no page")
     return event

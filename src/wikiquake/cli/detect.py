@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import ContactOption, FormatOption, OutputOption
+from wikiquake.cli.options import ContactOption, FormatOption, LevelOption, OutputOption
 from wikiquake.cli.reporting import showing_progress
 from wikiquake.errors import InputError
 
@@ -47,6 +47,7 @@ def detect(
         str | None, Option(metavar="DURATION", help="With no input: ask the wiki's API, such as for 6h.")
     ] = None,
     api_url: Annotated[str | None, Option(metavar="URL", help="With --last: any MediaWiki's api.php.")] = None,
+    level: LevelOption = "notable",
     include_merged: Annotated[bool, Option("--all", help="Also show events that merged into others.")] = False,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://10.0.0.1:8786.")

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from typer import Argument, Option
 
-from wikiquake.cli.options import CategoryOption, FormatOption, OutputOption, categories
+from wikiquake.cli.options import CategoryOption, FormatOption, LevelOption, OutputOption, categories
 from wikiquake.cli.reporting import say
 from wikiquake.errors import InputError
 
@@ -18,6 +18,7 @@ def events(
         str | None, Option(metavar="8h|T", help="Only stories with an edit this recent, or since then.")
     ] = None,
     top: Annotated[int | None, Option(metavar="N", min=1, max=10**9, help="Only the biggest.")] = None,
+    level: LevelOption = "notable",
     category: CategoryOption = None,
     tz: Annotated[str, Option(metavar="ZONE", help="Show times in this zone, such as Europe/Paris.")] = "UTC",
     include_merged: Annotated[bool, Option("--all", help="Also show events that merged into others.")] = False,
@@ -32,7 +33,7 @@ def events(
 
     zone, chosen = _zone(tz), check_output(output, format, [store])
     with reading(store) as opened:
-        found = briefing(opened, _since(since) if since else None, top, categories(category), include_merged)
+        found = briefing(opened, _since(since) if since else None, top, categories(category), include_merged, level)
         status = read_status(opened)
     write_events(found.in_zone(zone) if chosen in ("table", "markdown") else found, output, chosen)
     for line in status.lines():

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -28,6 +28,9 @@ OutputOption = Annotated[
         callback=_dash_is_stdout,
         help="Write here, with FILE.manifest.json, not to stdout.",
     ),
+]
+LevelOption = Annotated[
+    Literal["tip", "notable", "breaking"], Option(help="The least level to report. A tip is a claim not yet confirmed.")
 ]
 SeedOption = Annotated[int, Option(help="The same seed gives the same wiki.")]
 ContactOption = Annotated[

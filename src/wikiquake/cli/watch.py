@@ -11,7 +11,7 @@ from typer import Option
 
 from wikiquake.cli.config import ConfigOption, read_text
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import CategoryOption, ContactOption, categories
+from wikiquake.cli.options import CategoryOption, ContactOption, LevelOption, categories
 from wikiquake.cli.reporting import say
 from wikiquake.cli.serve import (
     LOOPBACK,
@@ -64,7 +64,7 @@ def watch(
     webhook: Annotated[
         Texts, Option(metavar="URL", help="Also post them: Slack, Discord or plain JSON; repeatable.")
     ] = None,
-    level: Annotated[Literal["breaking", "notable"], Option(help="Alert from this level.")] = "breaking",
+    level: LevelOption = "breaking",
     alert_wiki: Annotated[Texts, Option(metavar="NAME", help="Alert only on stories with a page there.")] = None,
     category: CategoryOption = None,
     watchlist: Annotated[
@@ -130,7 +130,7 @@ def _summarise(store: "Store") -> None:
     from wikiquake._support.phrases import counted
     from wikiquake.live.health import read_status
 
-    events = store.sql.execute("SELECT count(*) FROM events WHERE status != 'merged'").fetchone()[0]
+    events = store.sql.execute("SELECT count(*) FROM events WHERE status != 'merged' AND level != 'tip'").fetchone()[0]
     say(f"{counted(events, 'event')}; {read_status(store).lines()[0]}")
 
 

@@ -5,7 +5,7 @@ import io
 import json
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -85,12 +85,14 @@ class Judgements:
         rows = self._select("judge, is_true, category FROM verdicts WHERE event = ? ORDER BY judge", event_id)
         return [Judgement(judge, bool(true), category) for judge, true, category in rows]
 
-    def summary(self) -> JudgingSummary:
+    def summary(self, among: Callable[[str], bool] = lambda _: True) -> JudgingSummary:
+        """`among` chooses the events by their ids."""
         by_event: dict[str, list[int]] = defaultdict(list)
         by_judge: dict[str, list[int]] = defaultdict(list)
         for event, judge, true in self._select("event, judge, is_true FROM verdicts ORDER BY judge"):
-            by_event[event].append(true)
-            by_judge[judge].append(true)
+            if among(event):
+                by_event[event].append(true)
+                by_judge[judge].append(true)
         labels = Counter(map(_majority, by_event.values()))
         decided = labels["event"] + labels["no"]
         return JudgingSummary(
@@ -103,14 +105,15 @@ class Judgements:
             undecided=labels["unsure"],
         )
 
-    def labels_tsv(self, judge: str | None = None) -> str:
+    def labels_tsv(self, judge: str | None = None, among: Callable[[str], bool] = lambda _: True) -> str:
         """The majority's verdicts, or one judge's, as a labels file: a row for each page of each judged event."""
         by_event = defaultdict(list)
         columns = "event, is_true, category, pages"
         for event, *verdict in self._select(
             f"{columns} FROM verdicts WHERE judge = coalesce(?, judge) ORDER BY rowid", judge
         ):
-            by_event[event].append(verdict)
+            if among(event):
+                by_event[event].append(verdict)
         text = io.StringIO()
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
         writer.writerow(("title", "label", "story", "category", "wiki", "event"))

@@ -1,5 +1,6 @@
 """What a store has found, for someone who was not watching."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
@@ -10,7 +11,7 @@ from wikiquake.live.activity import story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store, reading
 from wikiquake.model.detection import Detection, InputSummary, Manifest
-from wikiquake.model.events import Category, Event, moment
+from wikiquake.model.events import Category, Event, Level, levels_from, moment
 from wikiquake.model.story_details import StoryDetails
 
 
@@ -20,11 +21,13 @@ def briefing(
     top: int | None = None,
     categories: tuple[Category, ...] = (),
     include_merged: bool = False,
+    level: Level = "notable",
 ) -> Detection:
     """The events with an edit `since` a time, or since that long before the store's latest edit; biggest first."""
     closed = store.get("closed") or 0
     first = closed - since.total_seconds() if isinstance(since, timedelta) else since.timestamp() if since else None
     conditions: dict[str, tuple[object, ...]] = {"1" if include_merged else "status != 'merged'": ()}
+    conditions["level IN (SELECT value FROM json_each(?))"] = (json.dumps(levels_from(level)),)
     if first is not None:
         conditions["end >= ?"] = (first,)
     if categories:

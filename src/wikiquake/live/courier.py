@@ -13,7 +13,7 @@ from wikiquake.live.health import Problems
 from wikiquake.live.outbox import BRIEFED
 from wikiquake.live.store import Store, is_store_failure
 from wikiquake.live.supervisor import FAILURES
-from wikiquake.model.alerts import Alert, Briefing
+from wikiquake.model.alerts import NEWS_KINDS, Alert, Briefing
 from wikiquake.outputs.alerts import DeliveryError, Sink, TerminalSink
 
 _POLL_SECONDS = 0.1
@@ -74,7 +74,7 @@ def deliver(store: Store, sink: Sink, problems: Problems, stop: threading.Event)
 
 
 def _is_stale(alert: Alert, stale: range) -> bool:
-    return alert.kind in ("story", "update") and int(alert.at.timestamp()) in stale
+    return alert.kind in NEWS_KINDS and int(alert.at.timestamp()) in stale
 
 
 def _caught_up(store: Store, sink: Sink, stale: range) -> tuple[Alert, list[int]]:

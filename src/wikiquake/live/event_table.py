@@ -39,7 +39,8 @@ def save_event(store: Store, event: Event) -> None:
     store.sql.execute(
         _SAVE, (event.id, *kind, event.score, rise(store, event), *times, *lists, msgspec.json.encode(event))
     )
-    store.sql.executemany("INSERT OR IGNORE INTO event_wikis VALUES (?)", [(wiki,) for wiki in wikis])
+    if event.level != "tip":
+        store.sql.executemany("INSERT OR IGNORE INTO event_wikis VALUES (?)", [(wiki,) for wiki in wikis])
     pages = [(page.title, page.wiki, event.id) for page in event.pages]
     store.sql.executemany("INSERT OR IGNORE INTO event_pages VALUES (?, ?, ?)", pages)
 

@@ -10,9 +10,10 @@ import msgspec
 
 from wikiquake.live.backlog import Backlog
 from wikiquake.live.event_table import select_events
+from wikiquake.live.quoted import Quoted, joined, newest_claim, quote_of, quoted_in, review
 from wikiquake.live.store import Store
-from wikiquake.methods.headlines import best_claim
-from wikiquake.model.alerts import Alert, AlertKind, Briefing, Quote
+from wikiquake.model.alerts import Alert, AlertKind, Briefing, Withdrawal
+from wikiquake.model.claims import Claim
 from wikiquake.model.events import RANK, Category, Development, Event, Level, moment
 
 # Bursts on two of a story's pages within this time are one development.
@@ -49,25 +50,24 @@ class _Thread(NamedTuple):
     # Retractions and reinstatements so far; odd while the story stands retracted.
     turns: int
     silent: int
-    editors: int = 0
+    editors: int
+    # The highest that has been told.
+    level: Level
+    corrections: int = 0
+    newest_claim: int = 0
+    quoted: Sequence[Quoted] = ()
+
+
+_COLUMNS = ", ".join(_Thread._fields)
+_decode_quoted = msgspec.json.Decoder(list[Quoted]).decode
 
 
 def _editors(event: Event) -> int:
     return sum(page.editors for page in event.pages)
 
 
-def quote_of(event: Event) -> Quote | None:
-    claim = best_claim((claim for claim in event.claims if claim.sentence and claim.rev_id), event.title)
-    if not (claim and claim.sentence and claim.rev_id):
-        return None
-    return Quote(
-        sentence=claim.sentence,
-        wiki=claim.wiki,
-        title=claim.title,
-        rev_id=claim.rev_id,
-        diff_url=claim.diff_url,
-        sources=claim.sources,
-    )
+def _old_news(event: Event) -> _Thread:
+    return _Thread(event.id, int(event.end.timestamp()), 0, _UNTOLD, _editors(event), event.level)
 
 
 class Outbox:
@@ -76,20 +76,17 @@ class Outbox:
         self._store, self.backlog = store, Backlog(store)
 
     def consider(self, event: Event) -> None:
-        told = self._thread(event.id)
         if event.merged_into:
-            if told and (not (survivor := self._thread(event.merged_into)) or (survivor.silent and not told.silent)):
-                self._remember(event.merged_into, told)
-            if told and (since := self._store.get("missed", {}).get(event.id)):
-                self._miss(event.merged_into, moment(since))
-        elif told is None:
-            if event.status != "retracted" and self._wanted.passes(event) and not self._told_otherwise(event):
-                self._open(event)
-        elif (event.status == "retracted") != bool(told.turns % 2):
-            self._remember(event.id, told._replace(turns=told.turns + 1))
-            if told.silent != _UNTOLD:
-                kind: AlertKind = "reinstatement" if told.turns % 2 else "retraction"
-                self._queue(f"{told.thread}-{kind}-{told.turns // 2 + 1}", kind, told.thread, event, event.end)
+            self._merge(event, event.merged_into)
+            return
+        newer = self.put_right(event)
+        if event.status == "retracted":
+            return
+        if (told := self._thread(event.id)) is None:
+            if self._wanted.passes(event):
+                self._open_unless_told(event)
+        elif RANK[event.level] > RANK[told.level]:
+            self._rise(event, told)
         elif told.silent and self._in_backlog(event.end):
             if event.end.timestamp() > told.told_until and self._wanted.passes(event):
                 self._miss(event.id, event.end)
@@ -101,13 +98,71 @@ class Outbox:
             and self._wanted.passes(event)
         ):
             self._open(event)
-        elif event.status != "retracted":
-            self._update(event, told)
+        else:
+            self._update(event, told, newer)
+
+    def put_right(self, event: Event) -> list[Claim]:
+        """Retract, reinstate or correct what was told, whatever the filter. Returns quoted claims' new figures."""
+        if event.merged_into or (told := self._thread(event.id)) is None:
+            return []
+        if (event.status == "retracted") != bool(told.turns % 2):
+            self._remember(event.id, told._replace(turns=told.turns + 1, quoted=()))
+            if told.silent != _UNTOLD:
+                kind: AlertKind = "reinstatement" if told.turns % 2 else "retraction"
+                self._queue(f"{told.thread}-{kind}-{told.turns // 2 + 1}", kind, told.thread, event, event.end)
+            return []
+        if not told.quoted:
+            return []
+        standing, fallen, newer = review(told.quoted, event, told.newest_claim)
+        told = told._replace(
+            quoted=standing, corrections=told.corrections + bool(fallen), newest_claim=newest_claim(event)
+        )
+        self._remember(event.id, told)
+        if not fallen:
+            return newer
+        withdrawn = tuple(dict.fromkeys(quoted.withdrawal for quoted in fallen))
+        key, at = f"{told.thread}-correction-{told.corrections}", max(event.end, *(item.at for item in withdrawn))
+        self._queue(key, "correction", told.thread, event, at, withdrawn=withdrawn)
+        return []
 
     def pass_over(self, event: Event) -> None:
         """Treat a story as old news: only its next development is told."""
         if self._thread(event.id) is None:
-            self._remember(event.id, _Thread(event.id, int(event.end.timestamp()), 0, _UNTOLD, _editors(event)))
+            self._remember(event.id, _old_news(event))
+
+    def _merge(self, event: Event, into: str) -> None:
+        """The survivor answers for all that was told of either."""
+        if (told := self._thread(event.id)) is None:
+            return
+        survivor = self._thread(into)
+        if survivor is None or (survivor.silent and not told.silent):
+            kept = told
+        else:
+            is_higher = RANK[told.level] > RANK[survivor.level] and (survivor.silent or not told.silent)
+            kept = survivor._replace(level=told.level) if is_higher else survivor
+            if told.level == "tip" and not told.silent and not told.turns % 2:
+                at = max(event.end, event.detected_at)
+                self._queue(f"{told.thread}-confirmation", "confirmation", told.thread, event, at)
+                self._remember(event.id, told._replace(level="notable"))
+        quoted = joined(survivor.quoted if survivor else (), told.quoted)
+        # The joint list of claims may have no room for all.
+        self._remember(into, kept._replace(quoted=quoted, newest_claim=0))
+        if since := self._store.get("missed", {}).get(event.id):
+            self._miss(into, moment(since))
+
+    def _rise(self, event: Event, told: _Thread) -> None:
+        at = event.breaking_at or event.detected_at
+        told = told._replace(level=event.level)
+        if self._in_backlog(at):
+            self._remember(event.id, told._replace(editors=_editors(event)))
+            if not told.silent or self._wanted.passes(event):
+                self._miss(event.id, at)
+        elif not told.silent:
+            self._remember(event.id, told._replace(told_until=max(told.told_until, int(at.timestamp()))))
+            kind: AlertKind = "breaking" if event.level == "breaking" else "confirmation"
+            self._queue(f"{told.thread}-{kind}", kind, told.thread, event, at)
+        elif self._wanted.passes(event):
+            self._open(event)
 
     def brief(self, closed: int) -> None:
         """Once the backlog is over, queue one alert for all the old news in it."""
@@ -131,49 +186,63 @@ class Outbox:
         if event_id not in (missed := self._store.get("missed", {})):
             self._store.set(missed=missed | {event_id: int(at.timestamp())})
 
-    def _open(self, event: Event) -> None:
-        at = max(event.end, event.detected_at)
+    def _open_unless_told(self, event: Event) -> None:
+        """If another method has told a story with this lead page while this one ran, only its breaking is news."""
+        query = """SELECT threads.level FROM event_pages JOIN threads USING (event) JOIN events ON id = event
+            WHERE title = ? AND wiki = ? AND method != ? AND (status = 'active' OR end >= ?)"""
+        lead = event.pages[0]
+        rows = self._sql.execute(query, (lead.title, lead.wiki, event.method, event.start.timestamp()))
+        levels = {level for (level,) in rows} - {"tip"}
+        if not levels:
+            self._open(event)
+        elif event.level == "breaking" and "breaking" not in levels:
+            self._open(event, "breaking")
+
+    def _open(self, event: Event, kind: AlertKind = "story") -> None:
+        at = max(event.end, event.detected_at, event.breaking_at or event.end)
         silent = self._in_backlog(at)
-        self._remember(event.id, _Thread(event.id, int(at.timestamp()), 0, silent, _editors(event)))
+        told = self._thread(event.id) or _old_news(event)
+        told = told._replace(told_until=int(at.timestamp()), silent=silent, editors=_editors(event), level=event.level)
+        self._remember(event.id, told._replace(thread=event.id))
         if silent:
             self._miss(event.id, event.detected_at)
         else:
-            self._queue(f"{event.id}-story", "story", event.id, event, at)
+            self._queue(f"{event.id}-{kind}", kind, event.id, event, at)
 
-    def _update(self, event: Event, told: _Thread) -> None:
+    def _update(self, event: Event, told: _Thread, newer: Sequence[Claim]) -> None:
+        """A new figure in what was quoted does not wait for the gap between updates."""
         for development in event.developments:
             at = int(development.at.timestamp())
-            if at < told.told_until + (1 if told.silent else _UPDATE_GAP_SECONDS):
+            is_newer = any(claim.sentence and claim.sentence in development.summary for claim in newer)
+            if at < told.told_until + (1 if told.silent or is_newer else _UPDATE_GAP_SECONDS):
                 continue
             is_wanted, is_old = not told.silent or self._wanted.passes(event), self._in_backlog(development.at)
             silent = told.silent if is_old or not is_wanted else 0
+            self._remember(event.id, told._replace(told_until=at, silent=silent))
             if is_wanted and is_old:
                 self._miss(event.id, development.at)
             elif is_wanted:
                 kind: AlertKind = "story" if told.silent else "update"
                 key = f"{told.thread}-story" if told.silent else f"{told.thread}-update-{at}"
                 self._queue(key, kind, told.thread, event, development.at, development)
-            told = told._replace(told_until=at, silent=silent)
-            self._remember(event.id, told)
-
-    def _told_otherwise(self, event: Event) -> bool:
-        """Whether another method has told a story with this lead page while this one ran."""
-        query = """SELECT 1 FROM event_pages JOIN threads USING (event) JOIN events ON id = event
-            WHERE title = ? AND wiki = ? AND method != ? AND (status = 'active' OR end >= ?)"""
-        lead = event.pages[0]
-        return bool(self._sql.execute(query, (lead.title, lead.wiki, event.method, event.start.timestamp())).fetchone())
+            told = self._thread(event.id) or told
 
     def _in_backlog(self, at: datetime) -> bool:
         return self.backlog.is_old(at.timestamp())
 
     def _thread(self, event_id: str) -> _Thread | None:
-        row = self._sql.execute(
-            "SELECT thread, told_until, turns, silent, editors FROM threads WHERE event = ?", (event_id,)
-        ).fetchone()
-        return _Thread(*row) if row else None
+        row = self._sql.execute(f"SELECT {_COLUMNS} FROM threads WHERE event = ?", (event_id,)).fetchone()
+        return _Thread._make((*row[:-1], _decode_quoted(row[-1]))) if row else None
 
     def _remember(self, event_id: str, told: _Thread) -> None:
-        self._sql.execute("INSERT OR REPLACE INTO threads VALUES (?, ?, ?, ?, ?, ?)", (event_id, *told))
+        row = event_id, *told[:-1], msgspec.json.encode(told.quoted).decode()
+        self._sql.execute(f"INSERT OR REPLACE INTO threads (event, {_COLUMNS}) VALUES (?{', ?' * len(told)})", row)
+
+    def _note_quotes(self, alert: Alert, event: Event) -> None:
+        if (told := self._thread(event.id)) and (quoted := quoted_in(alert, event)):
+            self._remember(
+                event.id, told._replace(quoted=joined(told.quoted, quoted), newest_claim=newest_claim(event))
+            )
 
     def _queue(
         self,
@@ -184,15 +253,30 @@ class Outbox:
         at: datetime,
         development: Development | None = None,
         briefing: Briefing | None = None,
+        withdrawn: tuple[Withdrawal, ...] = (),
     ) -> None:
         if not self._destinations:
             return
         if kind == "story" and event.id in (missed := self._store.get("missed", {})):
             del missed[event.id]
             self._store.set(missed=missed)
-        alert = Alert(key=key, kind=kind, thread=thread, at=at, event=event, development=development, briefing=briefing)
-        if kind in ("story", "update"):
-            alert = msgspec.structs.replace(alert, quote=quote_of(event))
+        quote = None if kind in ("retraction", "briefing") else quote_of(event)
+        alert = Alert(
+            key=key,
+            kind=kind,
+            thread=thread,
+            at=at,
+            event=event,
+            development=development,
+            quote=quote,
+            withdrawn=withdrawn,
+            briefing=briefing,
+        )
+        if briefing:
+            for id_ in briefing.ids[:BRIEFED]:
+                self._note_quotes(alert, *select_events(self._store, "id = ?", (id_,)))
+        elif kind != "retraction":
+            self._note_quotes(alert, event)
         row = key, msgspec.json.encode(alert)
         cursor = self._sql.execute("INSERT OR IGNORE INTO alerts (key, ready_at, body) VALUES (?, 0, ?)", row)
         if cursor.rowcount:

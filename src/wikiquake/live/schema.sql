@@ -28,14 +28,18 @@ CREATE INDEX events_by_score ON events (score DESC, id, status, level, category,
 CREATE INDEX events_by_detected_at
     ON events (detected_at DESC, id, status, level, category, method, start, end, wikis, titles);
 
--- Tallies for the timeline and the filters. `day` counts from 1970.
+-- Tallies for the timeline and the filters, without tips. `day` counts from 1970.
 CREATE TABLE event_days (day INTEGER PRIMARY KEY, events INTEGER NOT NULL);
 CREATE TABLE event_wikis (wiki TEXT PRIMARY KEY) WITHOUT ROWID;
-CREATE TRIGGER count_new_event AFTER INSERT ON events WHEN new.status != 'merged' BEGIN
+CREATE TRIGGER count_new_event AFTER INSERT ON events WHEN new.status != 'merged' AND new.level != 'tip' BEGIN
     INSERT INTO event_days VALUES (new.detected_at / 86400, 1) ON CONFLICT DO UPDATE SET events = events + 1;
 END;
-CREATE TRIGGER count_merge AFTER UPDATE ON events WHEN new.status = 'merged' AND old.status != 'merged' BEGIN
-    UPDATE event_days SET events = events - 1 WHERE day = old.detected_at / 86400;
+CREATE TRIGGER count_change AFTER UPDATE ON events
+WHEN (new.status, new.level, new.detected_at) != (old.status, old.level, old.detected_at) BEGIN
+    UPDATE event_days SET events = events - 1
+        WHERE day = old.detected_at / 86400 AND old.status != 'merged' AND old.level != 'tip';
+    INSERT INTO event_days SELECT new.detected_at / 86400, 1 WHERE new.status != 'merged' AND new.level != 'tip'
+        ON CONFLICT DO UPDATE SET events = events + 1;
 END;
 -- People's edits of the events' pages, by ten minutes from `bin`.
 CREATE TABLE activity (
@@ -45,18 +49,20 @@ CREATE TABLE event_pages (
     title TEXT, wiki TEXT, event TEXT, PRIMARY KEY (title, wiki, event)
 ) WITHOUT ROWID;
 
--- What an alert quoted for an event, at the alert's time.
+-- What an alert of format 1 quoted for an event, at the alert's time.
 CREATE TABLE quotes (event TEXT, at INTEGER, wiki TEXT, title TEXT, rev_id INTEGER, body BLOB, PRIMARY KEY (event, at));
 
 -- Revisions that the wiki has hidden, and that must not be quoted.
 CREATE TABLE erased (wiki TEXT, rev_id INTEGER, PRIMARY KEY (wiki, rev_id)) WITHOUT ROWID;
 
 -- The stories that have been told, and how far. A `silent` one belongs to the first start's backlog.
+-- `quoted` is JSON, and tells the claims that its alerts repeated by their edits and hashes.
 CREATE TABLE threads (
     event TEXT PRIMARY KEY, thread TEXT NOT NULL, told_until INTEGER NOT NULL, turns INTEGER NOT NULL,
-    silent INTEGER NOT NULL, editors INTEGER NOT NULL
+    silent INTEGER NOT NULL, editors INTEGER NOT NULL, level TEXT NOT NULL DEFAULT 'notable',
+    corrections INTEGER NOT NULL DEFAULT 0, newest_claim INTEGER NOT NULL DEFAULT 0, quoted TEXT NOT NULL DEFAULT '[]'
 ) WITHOUT ROWID;
--- Alerts that some destination still awaits. One waits for its quote until the wall-clock time `ready_at`.
+-- Alerts that some destination still awaits. Only format 1 used `ready_at`.
 CREATE TABLE alerts (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, ready_at REAL NOT NULL, body BLOB NOT NULL);
 -- `destination` is a hash, never an address.
 CREATE TABLE deliveries (destination TEXT, alert INTEGER, PRIMARY KEY (destination, alert)) WITHOUT ROWID;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -21,6 +22,19 @@ from wikiquake.sources.tables.store_log import (
 
 _BUSY_SECONDS = 30
 _WAL_BYTES_KEPT = 32 << 20
+_TO_FORMAT_2 = (
+    "ALTER TABLE threads ADD COLUMN level TEXT NOT NULL DEFAULT 'notable'",
+    "ALTER TABLE threads ADD COLUMN corrections INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE threads ADD COLUMN newest_claim INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE threads ADD COLUMN quoted TEXT NOT NULL DEFAULT '[]'",
+    "UPDATE threads SET level = 'breaking' WHERE event IN (SELECT id FROM events WHERE level = 'breaking')",
+    "DROP TRIGGER count_new_event",
+    "DROP TRIGGER count_merge",
+)
+
+
+def _schema() -> str:
+    return files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
 
 
 def is_damage(error: BaseException) -> bool:
@@ -70,7 +84,7 @@ class Store:
         self.sql.execute("PRAGMA journal_mode = WAL")
         self.sql.executescript(
             f"""BEGIN;
-            {files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")}
+            {_schema()}
             INSERT INTO meta VALUES ('secret', '"{os.urandom(16).hex()}"');
             PRAGMA application_id = {STORE_APPLICATION_ID};
             PRAGMA user_version = {STORE_FORMAT_VERSION};
@@ -81,6 +95,8 @@ class Store:
         with self.transaction():
             for name, sql_type in ADDED_IN_FORMAT_2.items():
                 self.sql.execute(f"ALTER TABLE edits ADD COLUMN {name} {sql_type}")
+            for statement in (*_TO_FORMAT_2, *re.findall(r"CREATE TRIGGER.*?END;", _schema(), re.DOTALL)):
+                self.sql.execute(statement)
             self.sql.execute(f"PRAGMA user_version = {STORE_FORMAT_VERSION}")
 
     @contextmanager

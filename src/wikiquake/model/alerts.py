@@ -7,7 +7,11 @@ import msgspec
 
 from wikiquake.model.events import Development, Event
 
-AlertKind = Literal["story", "update", "retraction", "reinstatement", "briefing"]
+AlertKind = Literal[
+    "story", "confirmation", "breaking", "update", "correction", "retraction", "reinstatement", "briefing"
+]
+# These grow stale. The others put right what was told, however late.
+NEWS_KINDS: tuple[AlertKind, ...] = ("story", "confirmation", "breaking", "update")
 
 
 class Quote(msgspec.Struct, frozen=True, kw_only=True):
@@ -19,6 +23,14 @@ class Quote(msgspec.Struct, frozen=True, kw_only=True):
     rev_id: int
     diff_url: str | None = None
     sources: tuple[str, ...] = ()
+
+
+class Withdrawal(msgspec.Struct, frozen=True, kw_only=True):
+    """A claim that has fallen: the key and time of the first alert that repeated it, and its edit."""
+
+    alert: str
+    at: datetime
+    diff_url: str | None = None
 
 
 class Briefing(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,5 +53,7 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     # What an update is about.
     development: Development | None = None
     quote: Quote | None = None
+    # What a correction takes back.
+    withdrawn: tuple[Withdrawal, ...] = ()
     # A briefing's `event` is its biggest story.
     briefing: Briefing | None = None

@@ -88,6 +88,10 @@ def event_id(method: str, wiki: str, title: str, detected_at: int) -> str:
     return hashlib.blake2b(f"{method}\n{wiki}\n{title}\n{detected_at}".encode(), digest_size=8).hexdigest()
 
 
+def levels_from(least: Level) -> list[Level]:
+    return [level for level, rank in RANK.items() if rank >= RANK[least]]
+
+
 def ranked(events: Iterable[Event]) -> list[Event]:
     """Biggest story first, in an order that does not depend on how the events arrived."""
     return sorted(events, key=lambda event: (-event.score, event.detected_at, event.id))

@@ -8,7 +8,7 @@ from lxml.etree import tostring
 
 from wikiquake.model.events import Event, moment
 from wikiquake.outputs.untrusted import plain
-from wikiquake.outputs.wording import SIMULATED, facts
+from wikiquake.outputs.wording import SIMULATED, facts, heading, origin
 
 _ATOM = "http://www.w3.org/2005/Atom"
 _PAGES_NAMED = 10
@@ -20,6 +20,7 @@ def atom_feed(events: Sequence[Event], url: str, site: str, now: datetime | None
     entries = []
     for event in events:
         lines = [
+            *origin(event),
             ", ".join([event.level, *facts(event)]),
             *(development.summary for development in event.developments[-1:]),
             f"Pages: {'; '.join(page.title for page in event.pages[:_PAGES_NAMED])}",
@@ -28,11 +29,11 @@ def atom_feed(events: Sequence[Event], url: str, site: str, now: datetime | None
         entries.append(
             tag.entry(
                 tag.id(f"urn:wikiquake:event:{plain(event.id)}"),
-                tag.title(("Retracted: " if event.status == "retracted" else "") + plain(event.title)),
+                tag.title(("Retracted: " if event.status == "retracted" else "") + plain(heading(event))),
                 tag.link(href=f"{site}story/{plain(event.id)}"),
                 tag.published(event.detected_at.isoformat()),
                 tag.updated(max(event.end, event.detected_at).isoformat()),
-                *([tag.category(term=event.category)] if event.category else []),
+                *(tag.category(term=term) for term in dict.fromkeys((event.category, event.kind)) if term),
                 tag.summary("\n".join(map(plain, lines))),
             )
         )

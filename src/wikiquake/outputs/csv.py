@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from wikiquake.model.detection import Detection
 from wikiquake.model.events import Event
-from wikiquake.outputs.flat import EVENT_FIELDS, LIST_SEPARATOR, Value, timestamp
+from wikiquake.outputs.flat import EVENT_FIELDS, LIST_SEPARATOR, NEWS_FIELDS, Value, timestamp
 from wikiquake.outputs.untrusted import plain
 
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -21,6 +21,7 @@ _COLUMNS: dict[str, Callable[[Event], Value]] = {
         f"{timestamp(development.at)} {development.summary}" for development in event.developments
     ),
     "evidence": lambda event: LIST_SEPARATOR.join(event.evidence),
+    **NEWS_FIELDS,
 }
 
 

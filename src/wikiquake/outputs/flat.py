@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from wikiquake.model.events import Event
+from wikiquake.outputs.wording import headline_claim
 
 Value = str | int | float | None
 # No title can hold a vertical bar.
@@ -28,4 +29,12 @@ EVENT_FIELDS: dict[str, Callable[[Event], Value]] = {
     "start": lambda event: timestamp(event.start),
     "end": lambda event: timestamp(event.end),
     "detected_at": lambda event: timestamp(event.detected_at),
+}
+NEWS_FIELDS: dict[str, Callable[[Event], Value]] = {
+    "headline": lambda event: event.headline,
+    "kind": lambda event: event.kind,
+    "tipped_at": lambda event: event.tipped_at and timestamp(event.tipped_at),
+    "breaking_at": lambda event: event.breaking_at and timestamp(event.breaking_at),
+    "diff_url": lambda event: claim.diff_url if (claim := headline_claim(event)) else None,
+    "sources": lambda event: LIST_SEPARATOR.join(claim.sources) or None if (claim := headline_claim(event)) else None,
 }

@@ -5,10 +5,11 @@ from html import escape
 
 from wikiquake.model.detection import Detection
 from wikiquake.model.events import Event
-from wikiquake.outputs.flat import EVENT_FIELDS, Value
+from wikiquake.outputs.flat import EVENT_FIELDS, NEWS_FIELDS, Value
 from wikiquake.outputs.untrusted import plain
 
-_EVENT_KEYS = [f"event_{name}" for name in EVENT_FIELDS]
+_FIELDS = EVENT_FIELDS | NEWS_FIELDS
+_EVENT_KEYS = [f"event_{name}" for name in _FIELDS]
 # Gephi and Cytoscape show a node's `label`.
 _PAGE_KEYS = ("label", "wiki", "url", "page_id", "item", "edits", "editors", "lead")
 _KEYS = {"graph": ("format_version",), "node": (*_PAGE_KEYS, *_EVENT_KEYS), "edge": ("kind", "weight")}
@@ -33,7 +34,7 @@ def render(detection: Detection) -> bytes:
 
 
 def _story(rank: int, event: Event) -> Iterator[str]:
-    shared = _data(_EVENT_KEYS, [field(event) for field in EVENT_FIELDS.values()])
+    shared = _data(_EVENT_KEYS, [field(event) for field in _FIELDS.values()])
     for position, page in enumerate(event.pages):
         lead = "false" if position else "true"
         own = _data(

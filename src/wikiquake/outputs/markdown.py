@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from wikiquake.model.detection import Detection
 from wikiquake.model.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
-from wikiquake.outputs.wording import SIMULATED, facts, overview, period, when, wiki_tag
+from wikiquake.outputs.wording import SIMULATED, facts, heading, headline_claim, overview, period, when, wiki_tag
 
 # Inline syntax and HTML, GitHub's tables, mathematics, mentions and bare links, and what starts a list or a rule.
 _SYNTAX = re.compile(r"[\\`*_\[\]<>&#|~$@{}!]|:(?=//)|\.(?<=www\.)")
@@ -23,8 +23,12 @@ def render(detection: Detection) -> bytes:
 
 
 def _story(rank: int, event: Event, detection: Detection) -> Iterator[str]:
-    yield f"## {rank}. {markdown_text(event.title)}"
-    level = "**Breaking**" if event.level == "breaking" else "Notable"
+    yield f"## {rank}. {markdown_text(heading(event))}"
+    if claim := headline_claim(event):
+        links = [_link(source, source) for source in claim.sources]
+        links += [_link("the edit", claim.diff_url)] if claim.diff_url else []
+        yield " · ".join([f"From {markdown_text(claim.title)}, unverified", *links])
+    level = "**Breaking**" if event.level == "breaking" else event.level.capitalize()
     yield f"{level} · {_phrases([*facts(event), *period(event)])}"
     yield "| Page | Editors | Edits |\n|---|--:|--:|\n" + "\n".join(
         f"| {_link(wiki_tag(page, detection) + page.title, page.url)} | {page.editors} | {page.edits} |"

@@ -14,7 +14,7 @@ from wikiquake._support.phrases import counted
 from wikiquake.model.detection import Detection
 from wikiquake.model.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
-from wikiquake.outputs.wording import SIMULATED, facts, overview, period, when, wiki_tag
+from wikiquake.outputs.wording import SIMULATED, facts, heading, origin, overview, period, when, wiki_tag
 
 PAGES_SHOWN = 5
 DEVELOPMENTS_SHOWN = 3
@@ -66,13 +66,15 @@ def _story(rank: str, event: Event, detection: Detection, screen: Screen) -> Ite
     margin = " " * len(rank)
     width = screen.width - len(rank)
     badge = _BREAKING if event.level == "breaking" else ""
-    headline = [screen.paint(line, BOLD) for line in wrap(event.title, width - len(badge))]
+    headline = [screen.paint(line, BOLD) for line in wrap(heading(event), width - len(badge))]
     yield from hang(rank + screen.paint(badge, RED), len(rank) + len(badge), headline)
     for line in fill(facts(event) if badge else [event.level, *facts(event)], width):
         yield margin + screen.paint(line, CYAN)
 
     width -= _LABEL_WIDTH
     sections: dict[str, Iterable[str]] = {
+        # Never wrapped, which would break them.
+        "From": (screen.link(url, url) for url in origin(event)),
         "When": fill(period(event), width),
         "Pages": _pages(event, detection, screen, width),
         "Updates": _developments(event, screen, width),

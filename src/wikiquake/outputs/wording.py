@@ -3,10 +3,13 @@
 from datetime import datetime
 
 from wikiquake._support.phrases import counted
+from wikiquake.model.claims import Claim
 from wikiquake.model.detection import Detection
-from wikiquake.model.events import Event, Page
+from wikiquake.model.events import Event, Flag, Page
+from wikiquake.outputs.untrusted import link_target
 
 SIMULATED = "Simulated wiki: these pages and stories are invented."
+SOURCES_SHOWN = 3
 _WIKIS_NAMED = 3
 
 
@@ -16,6 +19,8 @@ def overview(detection: Detection) -> list[str]:
     found = counted(len(detection), "event") if detection else "No events found"
     if breaking := sum(event.level == "breaking" for event in detection):
         found += f", {breaking:,} breaking"
+    if tips := sum(event.level == "tip" for event in detection):
+        found += f", {counted(tips, 'tip')}"
     phrases = [found, f"{manifest.method} method"]
     if days := sorted({day for by_day in manifest.edits.values() for day in by_day}):
         edits = sum(sum(by_day.values()) for by_day in manifest.edits.values())
@@ -25,22 +30,63 @@ def overview(detection: Detection) -> list[str]:
     return [*phrases, f"times in {detection[0].start.tzinfo}"] if detection else phrases
 
 
-def facts(event: Event) -> list[str]:
-    """The event's category, flags and figures, and its status where that changes how to read it."""
+def headline_claim(event: Event) -> Claim | None:
+    """The claim that the headline quotes, or that it was composed from."""
+
+    def is_behind(claim: Claim) -> bool:
+        if claim.sentence or not event.headline:
+            return bool(claim.sentence) and claim.sentence == event.headline
+        if claim.basis in ("title", "new_page"):
+            return event.headline == claim.title
+        return claim.basis != "section" and event.headline.startswith(f"{claim.title}: ")
+
+    claims = filter(is_behind, event.claims)
+    return max(claims, key=lambda claim: (claim.kind == event.kind, bool(claim.sources)), default=None)
+
+
+def news(event: Event) -> str | None:
+    """What the headline adds to the title, in quotation marks if the words are an editor's."""
+    if event.headline in (None, event.title):
+        return None
+    if (claim := headline_claim(event)) and claim.sentence:
+        return f"“{claim.sentence}”" + ("" if claim.title == event.title else f" ({claim.title})")
+    return event.headline.removeprefix(f"{event.title}: ") if event.headline else None
+
+
+def heading(event: Event) -> str:
+    """The title leads, because a sentence from the middle of a page may not say whom it is about."""
+    return f"{event.title}: {said}" if (said := news(event)) else event.title
+
+
+def flag_words(flag: Flag) -> str:
+    return "only new or logged-out editors" if flag == "new_editors_only" else flag.replace("_", " ")
+
+
+def facts(event: Event, *, score: bool = True) -> list[str]:
+    """The event's kind, category, flags and figures, and its status where that changes how to read it."""
     phrases = [
         "retracted" if event.status == "retracted" else None,
         f"merged into {event.merged_into}" if event.status == "merged" else None,
-        event.category,
-        *(flag.replace("_", " ") for flag in event.flags),
+        *dict.fromkeys((event.kind, event.category)),
+        *map(flag_words, event.flags),
         # A model is never certain, so rounding must not say that it is.
         None if event.confidence is None else f"confidence {min(event.confidence, 0.99):.0%}",
-        f"score {event.score:,.1f}",
+        f"score {event.score:,.1f}" if score else None,
     ]
     return [phrase for phrase in phrases if phrase]
 
 
+def origin(event: Event) -> list[str]:
+    """The web addresses of the headline's sources, and then of its edit."""
+    claim = headline_claim(event)
+    return list(filter(None, map(link_target, (*claim.sources[:SOURCES_SHOWN], claim.diff_url)))) if claim else []
+
+
 def period(event: Event) -> list[str]:
-    return [f"{minute(event.start)} to {when(event.end, event)}", f"detected {when(event.detected_at, event)}"]
+    tipped = None if event.tipped_at == event.detected_at else event.tipped_at
+    steps = {"tip": tipped, "detected": event.detected_at, "breaking": event.breaking_at}
+    span = f"{minute(event.start)} to {when(event.end, event)}"
+    return [span, *(f"{step} {when(time, event)}" for step, time in steps.items() if time)]
 
 
 def when(time: datetime, event: Event) -> str:

@@ -1,6 +1,6 @@
 """The JSON API, the Atom feed, and the endpoints for monitoring."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import fastapi
 import msgspec
@@ -10,13 +10,14 @@ from pydantic import BaseModel, Field, StrictBool, StringConstraints
 
 from wikiquake.evaluation.judging import Judgement, Judgements, JudgingSummary
 from wikiquake.live.health import Status
-from wikiquake.model.events import Category, Event
+from wikiquake.model.events import Category, Event, Level
 from wikiquake.outputs.atom import atom_feed
 from wikiquake.web.catalogue import Catalogue, Query
 from wikiquake.web.changes import MAX_CLIENTS, Broadcast
 from wikiquake.web.metrics import METRICS_TYPE, metrics
 
 Filters = Annotated[Query, fastapi.Query()]
+_TipsOnly = Annotated[Literal["tip"] | None, fastapi.Query(description="Tips, in place of the other events.")]
 _ChangeNumber = Field(ge=0, le=2**62)
 
 
@@ -80,25 +81,27 @@ def add_api(app: FastAPI, catalogue: Catalogue, judgements: Judgements, broadcas
         return _json(judgements.of(event_id))
 
     @app.get("/api/judgements", responses=_gives(JudgingSummary, "Precision, and agreement between judges."))
-    def summarise_judgements() -> Response:
-        return _json(judgements.summary())
+    def summarise_judgements(level: _TipsOnly = None) -> Response:
+        return _json(judgements.summary(lambda id_: catalogue.is_tip(id_) == bool(level)))
 
     @app.get("/api/labels.tsv", response_class=Response)
-    def export_labels(judge: str | None = None) -> Response:
+    def export_labels(judge: str | None = None, level: _TipsOnly = None) -> Response:
         """The majority's verdicts, or one judge's, as a labels file for `wikiquake evaluate`."""
         download = {"Content-Disposition": 'attachment; filename="labels.tsv"'}
-        return Response(judgements.labels_tsv(judge), media_type="text/tab-separated-values", headers=download)
+        labels = judgements.labels_tsv(judge, lambda id_: catalogue.is_tip(id_) == bool(level))
+        return Response(labels, media_type="text/tab-separated-values", headers=download)
 
     @app.get("/api/changes", response_class=StreamingResponse)
     async def follow_changes(
         after: Annotated[int | None, _ChangeNumber] = None,
         last_event_id: Annotated[int | None, Header(), _ChangeNumber] = None,
+        level: Annotated[Level, fastapi.Query(description="The least level that is sent.")] = "notable",
     ) -> Response:
         """Server-sent events: `change` with an event, and `status` every two seconds. `after=0` starts with all."""
         if len(broadcast.clients) >= MAX_CLIENTS:
             raise HTTPException(503, f"{MAX_CLIENTS:,} clients are following already.", {"Retry-After": "60"})
         unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        stream = broadcast.stream(after if last_event_id is None else last_event_id)
+        stream = broadcast.stream(after if last_event_id is None else last_event_id, level)
         return StreamingResponse(stream, media_type="text/event-stream", headers=unbuffered)
 
     @app.get("/feed.atom", response_class=Response)

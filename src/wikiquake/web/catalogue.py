@@ -36,7 +36,7 @@ class Query(BaseModel, frozen=True, extra="forbid"):
 
     q: Annotated[str | None, Field(max_length=200, description="Words that the pages' titles must all hold.")] = None
     category: Category | None = None
-    level: Level | None = None
+    level: Annotated[Level | None, Field(description="Only this level. By default, any but tip.")] = None
     status: Annotated[Status | None, Field(description="By default, any but merged.")] = None
     wiki: Annotated[str | None, Field(max_length=64, description="With a page on this wiki.")] = None
     method: Annotated[str | None, Field(max_length=32)] = None
@@ -143,6 +143,23 @@ class Catalogue:
         with self._reading() as store:
             return next(iter(with_quotes(store, select_events(store, "id = ?", (event_id,)))), None)
 
+    def is_tip(self, event_id: str) -> bool:
+        with self._reading() as store:
+            return bool(
+                store.sql.execute("SELECT 1 FROM events WHERE id = ? AND level = 'tip'", (event_id,)).fetchone()
+            )
+
+    def tipped_on(self, day: date) -> list[str]:
+        """The ids of a UTC day's tips, whatever has become of them; newest first."""
+        midnight = datetime.combine(day, time(), UTC).timestamp()
+        # A tip can come after its last edit, when the text is late.
+        query = """SELECT id, 0 + strftime('%s', json_extract(CAST(body AS TEXT), '$.tipped_at')) AS tipped
+            FROM events
+            WHERE end >= :first - :day AND start < :first + :day AND tipped >= :first AND tipped < :first + :day
+            ORDER BY tipped DESC, id"""
+        with self._reading() as store:
+            return [id_ for id_, _ in store.sql.execute(query, {"first": midnight, "day": _DAY})]
+
     def story(self, event_id: str) -> StoryDetails | None:
         if (event := self.event(event_id)) is None:
             return None
@@ -170,6 +187,8 @@ def _conditions(query: Query) -> list[tuple[str, object]]:
     equal = {"category": query.category, "level": query.level, "method": query.method, "status": query.status}
     conditions: list[tuple[str, object]] = [(f"{name} = ?", value) for name, value in equal.items() if value]
     conditions += [("instr(titles, ?)", word) for word in (query.q or "").replace("_", " ").casefold().split()]
+    if not query.level:
+        conditions.append(("level != ?", "tip"))
     if not query.status:
         conditions.append(("status != ?", "merged"))
     if query.wiki:

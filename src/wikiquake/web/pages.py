@@ -4,17 +4,17 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache, partial
 from http import HTTPStatus
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 from urllib.parse import urlencode
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from wikiquake.evaluation.judging import Judgements
 from wikiquake.model.events import Event, Level, Status
@@ -23,6 +23,7 @@ from wikiquake.web.catalogue import Catalogue, Query
 
 _ASSET_TYPES = {"style.css": "text/css", "script.js": "text/javascript"}
 _TIMELINE_DAYS = 14
+_TIPS_A_PAGE = 50
 _CACHED = 64
 
 
@@ -87,7 +88,24 @@ def add_pages(
 
     @route("/judging")
     def judging() -> Response:
-        return _page("judging.html", overview=catalogue.overview(), summary=judgements.summary())
+        summary = judgements.summary(lambda id_: not catalogue.is_tip(id_))
+        return _page("judging.html", overview=catalogue.overview(), summary=summary)
+
+    @route("/tips")
+    def tips(day: date | Literal[""] = "", offset: Annotated[int, Field(ge=0)] = 0) -> Response:
+        overview = catalogue.overview()
+        chosen = day or (overview.now or datetime.now(UTC)).date()
+        ids = catalogue.tipped_on(chosen)
+        return _page(
+            "tips.html",
+            overview=overview,
+            day=chosen,
+            tips=[(catalogue.event(id_), judgements.of(id_)) for id_ in ids[offset : offset + _TIPS_A_PAGE]],
+            total=len(ids),
+            offset=offset,
+            limit=_TIPS_A_PAGE,
+            summary=judgements.summary(set(ids).__contains__),
+        )
 
     @route("/static/{name}")
     def static(name: str) -> Response:

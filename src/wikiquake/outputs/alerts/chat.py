@@ -29,14 +29,13 @@ def slack_body(alert: Alert) -> bytes:
     message = compose(alert)
     bold = {"style": {"bold": True}}
     heading = [_element(Phrase(f"{message.kind}: ")) | bold, _element(message.headline) | bold]
-    parts = [_part("section", [*heading, _element(Phrase("\n" + SEPARATOR.join(message.facts)))])]
-    if message.quote:
-        parts.append(_part("quote", [_element(Phrase(message.quote))]))
+    parts = [_part("section", heading)]
     for label, phrases in message.rows.items():
         elements = [element for phrase in phrases for element in (_element(Phrase(SEPARATOR)), _element(phrase))]
         parts.append(_part("section", [_element(Phrase(f"{label}: ")) | bold, *elements[1:]]))
-    text = _slack_text(Phrase(f"{message.kind}: {message.headline.text}\n"))
-    text += _fitted(_pieces(message, "{}: ", "", _slack_text), _MAX_BODY_UNITS - _units(text))
+    parts.append(_part("section", [_element(Phrase(SEPARATOR.join(message.facts)))]))
+    text = _slack_text(Phrase(f"{message.kind}: {message.headline.text}"))
+    text += _fitted(_pieces(message, "{}: ", _slack_text), _MAX_BODY_UNITS - _units(text))
     return msgspec.json.encode(
         {
             "text": text,
@@ -53,10 +52,13 @@ def discord_body(alert: Alert) -> bytes:
     """One embed, because Discord unfurls no link inside one."""
     message = compose(alert)
     title = shortened(f"{message.kind}: {message.headline.text}", _MAX_TITLE_CHARACTERS)
+    # A headline that the title cuts short is given whole.
+    whole = "" if title.endswith(message.headline.text) else f"> {_discord_text(Phrase(message.headline.text))}"
+    rows = _fitted(_pieces(message, "**{}:** ", _discord_text), _MAX_BODY_UNITS - _units(whole))
     embed = {
         "title": _discord_text(Phrase(title)),
-        "description": _fitted(_pieces(message, "**{}:** ", "> ", _discord_text), _MAX_BODY_UNITS),
-        "color": _GREY if alert.kind == "retraction" else _RED if is_urgent(alert) else _BLUE,
+        "description": (whole + rows).lstrip("\n"),
+        "color": _GREY if alert.kind in ("retraction", "correction") else _RED if is_urgent(alert) else _BLUE,
         "timestamp": alert.at,
         "footer": {"text": f"wikiquake{SEPARATOR}{alert.key}"},
     }
@@ -88,15 +90,12 @@ def _discord_text(phrase: Phrase) -> str:
     return f"[{text}]({phrase.url})" if phrase.url else text
 
 
-def _pieces(message: Message, label_form: str, quote_mark: str, spell: Callable[[Phrase], str]) -> Iterator[str]:
+def _pieces(message: Message, label_form: str, spell: Callable[[Phrase], str]) -> Iterator[str]:
     """All but the headline, in pieces after any of which the message can end."""
-    yield SEPARATOR.join(message.facts)
-    # One piece with the row that follows, so that a quote is never left without its attribution.
-    quote = f"\n{quote_mark}{spell(Phrase(message.quote))}" if message.quote else ""
     for label, (first, *others) in message.rows.items():
-        yield f"{quote}\n{label_form.format(label)}{spell(first)}"
-        quote = ""
+        yield f"\n{label_form.format(label)}{spell(first)}"
         yield from (SEPARATOR + spell(phrase) for phrase in others)
+    yield "\n" + SEPARATOR.join(message.facts)
 
 
 def _fitted(pieces: Iterator[str], room: int) -> str:

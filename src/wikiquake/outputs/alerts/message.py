@@ -6,23 +6,30 @@ from urllib.parse import urlsplit
 
 from wikiquake._support.phrases import counted
 from wikiquake.model import wikis
-from wikiquake.model.alerts import Alert, AlertKind, Briefing, Quote
+from wikiquake.model.alerts import NEWS_KINDS, Alert, AlertKind, Briefing, Quote
+from wikiquake.model.claims import Claim
 from wikiquake.model.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
-from wikiquake.outputs.wording import facts, minute
+from wikiquake.outputs.wording import SOURCES_SHOWN, facts, heading, headline_claim, minute, news
 
-PAGES_SHOWN, SOURCES_SHOWN, REASONS_SHOWN = 5, 3, 3
+PAGES_SHOWN, REASONS_SHOWN = 5, 3
 _MAX_PHRASE_CHARACTERS, _MAX_QUOTE_CHARACTERS = 200, 600
 # Room for the longest title with every byte escaped.
 _MAX_URL_CHARACTERS = 900
 _KINDS: dict[AlertKind, str] = {
     "story": "NEW",
+    "confirmation": "CONFIRMED",
+    "breaking": "BREAKING",
     "update": "UPDATE",
+    "correction": "CORRECTION",
     "retraction": "RETRACTED",
     "reinstatement": "REINSTATED",
     "briefing": "CATCH-UP",
 }
+_TIP_KINDS: dict[AlertKind, str] = {"story": "TIP", "retraction": "WITHDRAWN"}
 _NOTES: dict[AlertKind, str] = {
+    "confirmation": "Other editors have borne out this tip. Nobody has checked it.",
+    "correction": "A claim in an earlier alert no longer stands. Do not rely on it. The story goes on.",
     "retraction": "The edits behind this story no longer stand. Do not rely on the earlier alerts.",
     "reinstatement": "This story was retracted, but edits about it stand again.",
 }
@@ -36,37 +43,61 @@ class Phrase(NamedTuple):
 class Message(NamedTuple):
     kind: str
     headline: Phrase
-    facts: list[str]
-    quote: str | None
     rows: dict[str, list[Phrase]]
     """By label, most important first. None is empty."""
+    facts: list[str]
 
 
 def compose(alert: Alert) -> Message:
     if alert.briefing:
         return _catch_up(alert, alert.briefing)
-    event, quote, development = alert.event, alert.quote, alert.development
-    sources = (*(quote.sources if quote else ()), *(development.sources if development else ()))
+    event, development = alert.event, alert.development
+    # Words that follow RETRACTED or CORRECTION would be taken for those that fell.
+    title = event.title if alert.kind in ("retraction", "correction") else heading(event)
+    said = None if alert.kind == "retraction" else headline_claim(event) or alert.quote
+    update = (
+        development if development and not (said and said.sentence and said.sentence in development.summary) else None
+    )
     rows = {
-        "From": _attribution(quote, event) if quote else [],
-        "Note": [Phrase(_NOTES[alert.kind])] if alert.kind in _NOTES else [],
-        "Update": [_phrase(development.summary, development.diff_url)] if development else [],
-        "Cites": _citations(sources),
+        "Note": [Phrase(note)] if (note := _note(alert)) else [],
+        "Wrong": [_phrase(f"quoted at {minute(item.at)} UTC", item.diff_url) for item in alert.withdrawn],
+        "Stands": [_sentence(text)] if alert.kind == "correction" and (text := news(event)) else [],
+        "Cites": _citations(said.sources) if said else [],
+        "From": _attribution(said, event) if said else [],
+        "Update": [_sentence(update.summary, update.diff_url), *_citations(update.sources)] if update else [],
         "Pages": _pages(event),
         "Why": [_phrase(reason) for reason in event.evidence[:REASONS_SHOWN]],
     }
+    if said and said.sentence and said is alert.quote and alert.kind != "correction":
+        title = f"{event.title}: “{said.sentence}”"
     return Message(
-        kind=_KINDS[alert.kind],
-        headline=_phrase(event.title, event.pages[0].url),
-        facts=[event.level, *facts(event), f"{minute(alert.at)} UTC"],
-        quote=f"“{shortened(plain(quote.sentence), _MAX_QUOTE_CHARACTERS)}”" if quote else None,
+        kind=_label(alert),
+        headline=_sentence(title, event.pages[0].url),
         rows={label: phrases for label, phrases in rows.items() if phrases},
+        facts=[event.level, *facts(event, score=False), f"{minute(alert.at)} UTC"],
     )
+
+
+def _label(alert: Alert) -> str:
+    if alert.event.level == "tip" and alert.kind in _TIP_KINDS:
+        return _TIP_KINDS[alert.kind]
+    return _KINDS[alert.kind]
+
+
+def _note(alert: Alert) -> str | None:
+    if alert.kind == "confirmation" and alert.event.merged_into:
+        return "This tip has joined a story that you were told of."
+    if alert.kind in NEWS_KINDS and "new_editors_only" in alert.event.flags:
+        return "Only new or logged-out editors have written this."
+    return _NOTES.get(alert.kind)
 
 
 def _catch_up(alert: Alert, briefing: Briefing) -> Message:
     rows = {
-        str(rank): [_phrase(event.title, event.pages[0].url), Phrase(f"{event.level}, {minute(event.detected_at)} UTC")]
+        str(rank): [
+            _phrase(heading(event), event.pages[0].url),
+            Phrase(f"{event.level}, {minute(event.detected_at)} UTC"),
+        ]
         for rank, event in enumerate(briefing.events, 1)
     }
     if others := len(briefing.ids) - len(rows):
@@ -75,27 +106,30 @@ def _catch_up(alert: Alert, briefing: Briefing) -> Message:
     return Message(
         kind=_KINDS[alert.kind],
         headline=Phrase(f"{count:,} earlier {'story' if count == 1 else 'stories'}"),
-        facts=[f"{minute(briefing.since)} to {minute(alert.at)} UTC"],
-        quote=None,
         rows=rows,
+        facts=[f"{minute(briefing.since)} to {minute(alert.at)} UTC"],
     )
 
 
 def is_urgent(alert: Alert) -> bool:
-    return alert.event.level == "breaking" and alert.kind not in ("retraction", "briefing")
+    return alert.event.level == "breaking" and alert.kind not in ("retraction", "correction", "briefing")
 
 
 def shortened(text: str, characters: int) -> str:
     return text if len(text) <= characters else text[: characters - 1] + "…"
 
 
-def _phrase(text: str, url: str | None = None) -> Phrase:
+def _sentence(text: str, url: str | None = None) -> Phrase:
+    return _phrase(text, url, _MAX_QUOTE_CHARACTERS)
+
+
+def _phrase(text: str, url: str | None = None, characters: int = _MAX_PHRASE_CHARACTERS) -> Phrase:
     target = link_target(url)
-    text = shortened(plain(text).strip(), _MAX_PHRASE_CHARACTERS) or "…"
+    text = shortened(plain(text).strip(), characters) or "…"
     return Phrase(text, target if target and len(target) <= _MAX_URL_CHARACTERS else None)
 
 
-def _attribution(quote: Quote, event: Event) -> list[Phrase]:
+def _attribution(quote: Quote | Claim, event: Event) -> list[Phrase]:
     url = next((page.url for page in event.pages if (page.wiki, page.title) == (quote.wiki, quote.title)), None)
     site = f"Wikipedia ({wikis.language(quote.wiki) or quote.wiki})" if wikis.host(quote.wiki) else quote.wiki
     phrases = [_phrase(f"{site}, unverified"), _phrase(quote.title, url or wikis.page_url(quote.wiki, quote.title))]

@@ -12,6 +12,8 @@ def json_line(alert: Alert) -> bytes:
     fields = msgspec.structs.asdict(alert)
     if alert.briefing is None:
         del fields["briefing"]
+    if not alert.withdrawn:
+        del fields["withdrawn"]
     return json_lines([{"format_version": FORMAT_VERSION, **fields}])
 
 

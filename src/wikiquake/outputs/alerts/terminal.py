@@ -13,7 +13,7 @@ from wikiquake.outputs.writing import print_bytes
 _MARGIN = "  "
 _INDENT = len("  Update  ")
 # These rows are what a reader checks, so their addresses are written out to be copied.
-_SPELLED_OUT = ("From", "Update", "Cites")
+_SPELLED_OUT = ("Wrong", "Cites", "From", "Update")
 
 
 class TerminalSink:
@@ -37,13 +37,10 @@ def render(alert: Alert, screen: Screen) -> bytes:
     badge = f"{message.kind} "
     headline = [screen.paint(line, BOLD) for line in _linked(message.headline, screen, screen.width - len(badge))]
     lines = list(hang(screen.paint(badge, RED if is_urgent(alert) else YELLOW), len(badge), headline))
-    width = screen.width - len(_MARGIN)
-    lines += [_MARGIN + screen.paint(line, CYAN) for line in fill(message.facts, width)]
-    if message.quote:
-        lines += [_MARGIN + line for line in wrap(message.quote, width)]
     for label, phrases in message.rows.items():
         lead = screen.paint((_MARGIN + label).ljust(_INDENT), DIM)
         lines += hang(lead, _INDENT, _row(label, phrases, screen))
+    lines += [_MARGIN + screen.paint(line, CYAN) for line in fill(message.facts, screen.width - len(_MARGIN))]
     return "\n".join([*lines, "", ""]).encode()
 
 

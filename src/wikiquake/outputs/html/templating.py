@@ -76,7 +76,11 @@ _environment.globals.update(
     asset=asset,
     chart_of=chart_of,
     facts=wording.facts,
+    flag_words=wording.flag_words,
     graph_of=graph_of,
+    heading=wording.heading,
+    headline_claim=wording.headline_claim,
+    news=wording.news,
     period=wording.period,
     sparkline=sparkline,
 )

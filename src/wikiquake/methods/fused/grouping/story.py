@@ -59,8 +59,8 @@ class Story:
     revisions: int = 0
 
     @property
-    def stage(self) -> tuple[str, Level, Status, int, int]:
-        return self.life.id, self.level, self.life.status, len(self.developments), self.revisions
+    def stage(self) -> tuple[str, Level, Status, int, int, int]:
+        return self.life.id, self.level, self.life.status, len(self.pages), len(self.developments), self.revisions
 
     @property
     def lead(self) -> FollowedPage:

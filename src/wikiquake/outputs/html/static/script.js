@@ -106,7 +106,7 @@ function followChanges() {
     if (document.hidden) return;
     lastStatus = null;
     watchdog = setTimeout(reconnect, SILENCE_MS);
-    source = new EventSource("/api/changes");
+    source = new EventSource(document.querySelector("[data-level=tip]") ? "/api/changes?level=tip" : "/api/changes");
     source.addEventListener("error", reconnect);
     source.addEventListener("change", ({ data }) => {
       if (!story || JSON.parse(data).id === story) update();
