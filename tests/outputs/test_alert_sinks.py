@@ -110,16 +110,15 @@ def slack_elements(body):
 def test_the_terminal_tells_the_story(capsys):
     TerminalSink("table").send(ALERT)
     assert capsys.readouterr().out == (
-        "NEW Vell Dam\n"
-        "  breaking · disaster · confidence 90% · score 12.0 · 2031-03-14 09:30 UTC\n"
-        "  “The dam burst.”\n"
+        "NEW Vell Dam: “The dam burst.”\n"
+        "  Cites   https://news.example/a\n"
         "  From    Wikipedia (en), unverified · Vell Dam · diff\n"
         "          https://w.example/Dam\n"
         "          https://w.example/Dam?diff=7\n"
-        "  Cites   https://news.example/a\n"
         "  Pages   Vell Dam\n"
         "          Sorn\n"
-        "  Why     5 editors in 10 minutes\n\n"
+        "  Why     5 editors in 10 minutes\n"
+        "  breaking · disaster · confidence 90% · 2031-03-14 09:30 UTC\n\n"
     )
 
 
@@ -129,6 +128,9 @@ def test_the_terminal_tells_the_story(capsys):
         ("update", "UPDATE.*Minister resigns"),
         ("retraction", "RETRACTED.*no longer"),
         ("reinstatement", "REINST.*again"),
+        ("confirmation", "CONFIRMED.*borne out"),
+        ("breaking", "BREAKING Vell Dam"),
+        ("correction", "CORRECTION Vell Dam\n.*no longer stands"),
     ],
 )
 def test_each_kind_says_what_it_is(kind, words, capsys):
@@ -211,7 +213,7 @@ def test_text_stays_text_in_discord():
         tokens = [token for block in blocks for token in (block, *(block.children or ()))]
         return [(token.type, token.attrs) for token in tokens if token.type != "text"]
 
-    assert structure(body["embeds"][0]) == structure(posted("discord", ALERT)[2]["embeds"][0])
+    assert structure(body["embeds"][0]) == structure(posted("discord", alert_of("a" * len(HOSTILE)))[2]["embeds"][0])
     assert not re.search(r"@\w|://evil", json.dumps(body, ensure_ascii=False))
 
 
