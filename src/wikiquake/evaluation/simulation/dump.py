@@ -55,11 +55,13 @@ def dump_parts(simulation: Simulation) -> Iterator[str]:
 
     page_id = 0
     for page_id, rows in groupby(_rows(simulation), itemgetter("page_id")):
-        first, text = next(rows), PageText(chance)
+        first = next(rows)
+        text = PageText(chance, first["opening"] or "")
         yield _page_start(first["title"], first["namespace"], page_id)
         if not first["new"]:
             yield _revision(founding(page_id), text.begin(first["sha1_base"], first["links_base"], first["words_base"]))
         for row in chain([first], rows):
+            text.opening = row["added"] or text.opening
             yield _revision(row, text.edit(row["sha1"], row["links_touched"], row["words"]))
         yield "  </page>\n"
     for redirect_id, (_, title, target) in enumerate(simulation.redirects.iter_rows(), page_id + 1):
@@ -69,11 +71,12 @@ def dump_parts(simulation: Simulation) -> Iterator[str]:
 
 
 def _rows(simulation: Simulation) -> Iterator[_Row]:
-    """The edits by page, each with its page's base."""
+    """The edits by page, each with its page's base and first opening."""
     is_address = pl.col("user").str.contains("[.:]")
     edits = simulation.edits.with_columns(user_id=pl.when(~is_address).then(pl.col("user").rank("dense") + 1))
     edits = edits.join(simulation.bases, on=["wiki", "page_id"], how="left", suffix="_base")
-    return edits.sort("page_id", "rev_id").iter_rows(named=True)
+    edits = edits.join(simulation.texts, on="rev_id", how="left").sort("page_id", "rev_id")
+    return edits.with_columns(opening=pl.col("removed").drop_nulls().first().over("page_id")).iter_rows(named=True)
 
 
 def _page_start(title: str, namespace: int, page_id: int) -> str:

@@ -101,7 +101,9 @@ def _name_pages(world: World, plots: list[Plot], page_counts: Ints, starts: Ints
         for topic in range(lead, lead + pages):
             title = titles[min(topic - lead, len(titles) - 1)]
             world.titles[topic] = title.format(year=began.year, place=place, hero=names[lead], name=names[topic])
-            world.labels.append(PlantedLabel(topic, "event", story, plot.category, why))
+            world.labels.append(PlantedLabel(topic, "event", story, plot.category, why, plot.news))
+        if plot.wordings:
+            world.reports[lead] = place, plot.wordings
         if plot.new_lead:
             world.created.append(lead)
     return leads

@@ -1,7 +1,7 @@
 """The simulated wiki as a whole: planted stories in a background, and their labels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -11,6 +11,7 @@ from wikiquake._support.arrays import Ints
 from wikiquake.errors import InputError
 from wikiquake.evaluation.simulation.background import background
 from wikiquake.evaluation.simulation.content import BASE_SCHEMA, add_content
+from wikiquake.evaluation.simulation.reports import TEXT_SCHEMA, add_reports
 from wikiquake.evaluation.simulation.script import Script
 from wikiquake.evaluation.simulation.stories import FEWEST_EDITS_PER_STORY, plant_stories, standing_lists
 from wikiquake.evaluation.simulation.story_links import link_stories, spare_planted_links
@@ -35,8 +36,9 @@ STRETCH_EDITS = 5_000_000
 
 @dataclass(frozen=True)
 class Simulation:
-    """An edit table in order of time, and labels (title, label, story, category, why) for the first wiki.
+    """An edit table in order of time, and labels (title, label, story, category, why, news) for the first wiki.
 
+    `texts` has the wikitext (rev_id, removed, added) of the edits that report news. The others' `claims` are null.
     The other tables are empty without links. `types` has YAGO facts (subject, predicate, object), and `bases` what
     each page held before the period (wiki, page_id, sha1, links, words).
     """
@@ -46,6 +48,7 @@ class Simulation:
     redirects: pl.DataFrame = field(default_factory=REDIRECT_SCHEMA.to_frame)
     types: pl.DataFrame = field(default_factory=TYPE_SCHEMA.to_frame)
     bases: pl.DataFrame = field(default_factory=BASE_SCHEMA.to_frame)
+    texts: pl.DataFrame = field(default_factory=TEXT_SCHEMA.to_frame)
 
 
 def simulate(
@@ -71,7 +74,11 @@ def simulate(
     if not later:
         return first
     parts = (first, *later)
-    return Simulation(pl.concat(part.edits for part in parts), pl.concat(part.labels for part in parts))
+    return Simulation(
+        pl.concat(part.edits for part in parts),
+        pl.concat(part.labels for part in parts),
+        texts=pl.concat(part.texts for part in parts),
+    )
 
 
 def simulate_stretches(
@@ -122,10 +129,11 @@ def _stretch(world: World, heads: Heads, lists: Ints, stories: int, links: bool)
         planted = spare_planted_links(pl.concat([planted, script.draft()], how="diagonal"))
     draft = pl.concat([planted, background(world, world.edits - planted.height, lists)], how="diagonal", rechunk=True)
     draft = as_histories(world, draft, heads)
-    table, labels = edit_table(world, draft), _labels(world, draft)
-    if not script:
-        return Simulation(table, labels)
-    return Simulation(labels=labels, **add_content(script, draft, table)._asdict())
+    wiki = Simulation(edit_table(world, draft), pl.DataFrame())
+    if script:
+        wiki = replace(wiki, **add_content(script, draft, wiki.edits)._asdict())
+    table, texts = add_reports(world, draft, wiki.edits, wiki.bases, stories)
+    return replace(wiki, edits=table, texts=texts, labels=_labels(world, draft))
 
 
 def _require(condition: bool, problem: str) -> None:

@@ -20,9 +20,13 @@ _FILLER_WORDS = 40
 
 
 class PageText:
-    """Versions go by the edit table's `sha1`, so an edit with an earlier one restores that very text."""
+    """Versions go by the edit table's `sha1`, so an edit with an earlier one restores that very text.
 
-    def __init__(self, chance: random.Random) -> None:
+    The `opening` stands above the paragraphs, and tells any news.
+    """
+
+    def __init__(self, chance: random.Random, opening: str) -> None:
+        self.opening = opening
         self._chance = chance
         self._versions: dict[str, tuple[str, ...]] = {}
         self._paragraphs: tuple[str, ...] = ()
@@ -40,7 +44,7 @@ class PageText:
             before, after = self._paragraphs[:place], self._paragraphs[place:]
             self._versions[version] = (*before, self._paragraph(links, words), *after) if words else ()
         self._paragraphs = self._versions[version]
-        return "\n\n".join(self._paragraphs)
+        return "\n\n".join(filter(None, (self.opening, *self._paragraphs)))
 
     def _paragraph(self, links: Sequence[str], words: Sequence[str]) -> str:
         parts = [*words, *(self._link(title, words[0]) for title in links)]

@@ -30,6 +30,7 @@ class PlantedLabel(NamedTuple):
     story: str | None
     category: str | None
     why: str
+    news: str | None = None
 
 
 @dataclass
@@ -48,6 +49,8 @@ class World:
     titles: dict[int, str] = field(default_factory=dict)
     labels: list[PlantedLabel] = field(default_factory=list)
     created: list[int] = field(default_factory=list)
+    # By a story's lead: its place, and its plot's wordings.
+    reports: dict[int, tuple[str, tuple[str, ...]]] = field(default_factory=dict)
     earlier_edits: int = 0
     places_taken: int = 0
     _reserved: int = 0
@@ -56,7 +59,7 @@ class World:
         """Move on to the next stretch."""
         self.start += timedelta(seconds=self.seconds)
         self.earlier_edits += self.edits
-        self.seconds, self.edits, self.labels, self.created = seconds, edits, [], []
+        self.seconds, self.edits, self.labels, self.created, self.reports = seconds, edits, [], [], {}
 
     @property
     def daily_edits(self) -> float:

@@ -29,6 +29,8 @@ _DUMP_OPENERS: dict[str, Callable[[BinaryIO], AbstractContextManager[Any]]] = {
 }
 _TABLE_ENDINGS = (table + packing for table in (".csv", ".jsonl") for packing in _COMPRESSIONS)
 _ENDINGS = (".parquet", *_TABLE_ENDINGS, *_DUMP_OPENERS)
+# Only Parquet holds these. Other tables hold the wikitext itself.
+_READ_FROM_TEXT = ("claims", "withdrawn")
 _TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 _TYPES_HEADER = b'\t<yagoTheme_yagoTypes>\t<hasGloss>\t"Invented types for a simulated wiki"\t\n'
 
@@ -73,13 +75,19 @@ def write_simulation(stretches: Simulation | Iterable[Simulation], path: Path) -
             with _DUMP_OPENERS[_ending(path)](file) as stream:
                 stream.writelines(part.encode() for part in dump_parts(simulation))
             return labels_path
-        columns = available_columns(simulation.edits)
+        columns = [name for name in available_columns(simulation.edits) if name not in _READ_FROM_TEXT]
+
+        def table(stretch: Simulation) -> pl.DataFrame:
+            if _ending(path) == ".parquet":
+                return stretch.edits.select(*columns, *_READ_FROM_TEXT)
+            return stretch.edits.select(columns).join(stretch.texts, on="rev_id", how="left", maintain_order="left")
+
         with _appending(file, _ending(path)) as append:
-            append(simulation.edits.select(columns))
+            append(table(simulation))
             # Each stretch is let go before the next is made.
             del simulation
             for simulation in later:
-                append(simulation.edits.select(columns))
+                append(table(simulation))
                 _write_labels(simulation.labels, labels_file, header=False)
                 del simulation
     return labels_path
