@@ -1,5 +1,6 @@
 import csv
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import get_args
 
 import polars as pl
@@ -14,6 +15,7 @@ from wikiquake.model.events import Category
 
 START = datetime(2033, 7, 1, tzinfo=UTC)
 USER, TITLE, COMMENT = pl.col("user"), pl.col("title"), pl.col("comment").fill_null("")
+read_ndjson = partial(pl.read_ndjson, infer_schema_length=None)
 
 
 @pytest.fixture(scope="module")
@@ -143,7 +145,7 @@ def test_a_story_has_focused_editors_who_share_its_pages(day):
 def test_the_labels_name_edited_pages_and_the_traps(day):
     assert day.labels["title"].is_unique().all()
     assert set(day.labels["title"]) <= set(day.edits["title"])
-    assert set(day.labels.filter(label="no")["why"]) == {"Vandalism and reverts", "Edit war", "New-page patrol"}
+    assert set(day.labels.filter(label="no")["why"]) == {"Vandalism and reverts", "Edit war", "New-page patrol", "Hoax"}
     assert "Deaths in 2033" in day.labels.filter(label="hub")["title"]
 
 
@@ -211,8 +213,8 @@ def test_most_editors_and_pages_are_quiet_and_a_few_are_very_busy(day):
         (".csv", pl.read_csv, b"timestamp,"),
         (".csv.gz", pl.read_csv, b"\x1f\x8b"),
         (".csv.zst", pl.read_csv, b"\x28\xb5\x2f\xfd"),
-        (".jsonl", pl.read_ndjson, b'{"timestamp"'),
-        (".jsonl.gz", pl.read_ndjson, b"\x1f\x8b"),
+        (".jsonl", read_ndjson, b'{"timestamp"'),
+        (".jsonl.gz", read_ndjson, b"\x1f\x8b"),
         (".parquet", pl.read_parquet, b"PAR1"),
     ],
 )
@@ -224,6 +226,11 @@ def test_a_saved_simulation_reads_back_with_its_labels(tmp_path, ending, read, s
     if edits["timestamp"].dtype == pl.String:
         edits = edits.with_columns(pl.col("timestamp").str.to_datetime(time_zone="UTC"))
     expected = simulation.edits.drop("tags", "sha1", "item", "links", "links_touched", "words", "known_at")
+    expected = expected.drop("newcomer", "claims_at")
+    if ending != ".parquet":
+        expected = expected.drop("claims", "withdrawn").join(
+            simulation.texts, on="rev_id", how="left", maintain_order="left"
+        )
     assert_frame_equal(edits, expected, check_dtypes=False)
     with (tmp_path / "wiki.v2.labels.tsv").open(encoding="utf-8") as file:
         labels = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))

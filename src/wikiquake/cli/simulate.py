@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 # About what English Wikipedia has.
 _EDITS_A_DAY = 170_000
-_DEMO_EDITS, _DEMO_STORIES = 40_000, 24
+# With the default seed, so many stories put one of each sort before the head start ends.
+_DEMO_EDITS, _DEMO_STORIES = 40_000, 27
 # The second half of the day passes in six minutes.
 _DEMO_HEAD_START, _DEMO_SPEED = timedelta(hours=12), 120
 
@@ -79,7 +80,7 @@ def demo(
     if port is not None or (format is None and output is None and sys.stdout.isatty()):
         _play(wiki.edits, port)
         return
-    detection = detect(wiki.edits)
+    detection = detect(wiki.edits, level="tip")
     write_events(
         replace(detection, manifest=msgspec.structs.replace(detection.manifest, simulated=True)), output, chosen
     )

@@ -38,7 +38,7 @@ class Reported(NamedTuple):
 def add_reports(world: World, draft: pl.DataFrame, edits: pl.DataFrame, bases: pl.DataFrame, stories: int) -> Reported:
     """`draft` has the rows of `edits`, as numbers. The claims are whatever the claim reader finds in the text."""
     rng = world.rng.spawn(1)[0]
-    draft = draft.select("wiki", "namespace", "topic", "editor", "style").with_row_index("row")
+    draft = draft.select("wiki", "namespace", "topic", "editor", "style", "second").with_row_index("row")
 
     def histories(topics: Sequence[int], wanted: pl.Expr) -> list[list[_Row]]:
         rows = draft.filter(pl.col("topic").is_in(topics)).filter(wiki=0, namespace=0).filter(wanted)
@@ -64,9 +64,10 @@ def add_reports(world: World, draft: pl.DataFrame, edits: pl.DataFrame, bases: p
     for rows in _spaced(histories(drawn.filter(drawn < world.pages).to_list(), alone), notices):
         told += _tell(rows, OBITUARY, "", rng)
 
-    # A hoax takes the place of an edit war.
+    # A hoax takes the place of an edit war, but not of one that came round from the period's end to its start.
     wars = {label.topic: at for at, label in enumerate(world.labels) if label.why == "Edit war"}
-    quarrels = histories(list(wars), is_person & (pl.len().over("topic") > _HOAXERS))
+    fits = (pl.len() > _HOAXERS) & (pl.col("second").diff().max() < world.seconds / 2)
+    quarrels = histories(list(wars), is_person & fits.over("topic"))
     hashes = dict(bases.filter(wiki=world.wikis[0]).select("page_id", "sha1").iter_rows())
     forged: list[_Row] = []
     for rows in _spaced(quarrels, round(stories / _STORIES_A_HOAX)):
@@ -128,11 +129,12 @@ def _patched(edits: pl.DataFrame, rows: list[_Row], columns: Sequence[str]) -> p
     if not rows:
         return edits
     patch = pl.DataFrame(rows, schema={name: SCHEMA[name] for name in columns})
-    places = pl.repeat(None, edits.height, dtype=pl.UInt32, eager=True)
-    places = places.scatter([row["row"] for row in rows], range(len(rows)))
-    return edits.with_columns(
-        new.gather(places).zip_with(places.is_not_null(), old)
-        if (old := edits[new.name]).count()
-        else new.gather(places)
-        for new in patch
-    )
+    changed = [row["row"] for row in rows]
+    places = pl.repeat(None, edits.height, dtype=pl.UInt32, eager=True).scatter(changed, range(len(rows)))
+
+    def patched(old: pl.Series, new: pl.Series) -> pl.Series:
+        if not old.dtype.is_nested():
+            return old.clone().scatter(changed, new)
+        return new.gather(places).zip_with(places.is_not_null(), old) if old.count() else new.gather(places)
+
+    return edits.with_columns(patched(edits[new.name], new) for new in patch)

@@ -64,6 +64,8 @@ def plant_stories(world: World, count: int, lists: Ints, fewest_pages: int) -> p
     listing = (step > 0) & world.chance(0.06, len(editor))
     topics = np.where(listing, own_lists[story], topics)
     styles = np.array([STYLE_NUMBERS[plot.category] for plot in plots], dtype=np.int64)[story]
+    # Only one person has died.
+    styles[(styles == STYLE_NUMBERS["biography"]) & (topics != leads[story])] = STYLE_NUMBERS["tribute"]
     styles = np.where(listing, STYLE_NUMBERS["list"], styles)
 
     saves = world.heavy_tail(len(editor), scale=1.2, shape=2.3, most=8)

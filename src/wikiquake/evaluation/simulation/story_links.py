@@ -29,7 +29,12 @@ def link_stories(script: Script, crowds: pl.DataFrame) -> None:
         visits[topic].append((second, editor))
     for (_, style), pages in stories.items():
         script.themes.append((pages[0], len(pages), script.subject(links=12, words=40)))
-        _link_story(script, pages, sorted(visit for page in pages for visit in visits[page]), style)
+        _link_story(
+            script,
+            pages,
+            sorted(visit for page in pages for visit in visits[page]),
+            style.replace("biography", "tribute"),
+        )
 
 
 def spare_planted_links(draft: pl.DataFrame) -> pl.DataFrame:

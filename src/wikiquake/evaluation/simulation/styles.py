@@ -72,6 +72,7 @@ STYLES = {
     "disaster": _news("death toll|casualties|evacuations|rescue", "Impact|Casualties|Response|Damage"),
     "other": _news("announced today|opened|statement", "Background|Reactions|Timeline"),
     "blanking": Style("Blanked the page", silent=0.3, sectioned=0, minor=0),
+    "tribute": _news("tributes|past winners|last works", "Legacy|Works|Recipients"),
 }
 STYLE_NUMBERS = {name: number for number, name in enumerate(STYLES)}
 

@@ -354,17 +354,19 @@ class Stories:
 
     def _consider_retraction(self, story: Story, at: int) -> None:
         """Retract a story when nothing is left of what it rests on, and bring it back if that returns."""
-        if story.life.status == "retracted":
-            if story.confident_at == at:
-                story.life.reinstate()
-        elif not story.has_crowd:
-            if not story.claims:
-                story.life.retract()
-        # Later, editors leave the window by age too, which is no retraction.
-        elif at - min(page.start for page in story.pages) < WINDOW:
+        if story.has_crowd:
             standing = sum(page.latest.unreverted_editors for page in story.pages)
-            if standing * CROWD <= sum(page.peak_editors for page in story.pages):
+            # Later, editors leave the window by age too, which is no retraction.
+            is_young = at - min(page.start for page in story.pages) < WINDOW
+            is_undone = is_young and standing * CROWD <= sum(page.peak_editors for page in story.pages)
+        else:
+            is_undone = not story.claims
+        if story.life.status != "retracted":
+            if is_undone:
                 story.life.retract()
+        # One revert drops its claims one by one, and those still to go must not bring the story back.
+        elif story.confident_at == at and not is_undone:
+            story.life.reinstate()
 
     def _end(self, story: Story) -> None:
         story.life.end()
