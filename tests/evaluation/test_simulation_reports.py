@@ -4,13 +4,13 @@ import polars as pl
 import pytest
 
 from wikiquake import detect, read_edits, simulate
-from wikiquake.cli import simulate as commands
+from wikiquake.cli.simulate import _DEMO_EDITS, _DEMO_HEAD_START, _DEMO_STORIES
 from wikiquake.evaluation.simulation import write_simulation
 
 
 @pytest.fixture(scope="module")
 def demo():
-    return simulate(edits=commands._DEMO_EDITS, days=1, stories=commands._DEMO_STORIES, wikis=["simulated"])
+    return simulate(edits=_DEMO_EDITS, days=1, stories=_DEMO_STORIES, wikis=["simulated"])
 
 
 def titles(simulation, **label):
@@ -19,7 +19,7 @@ def titles(simulation, **label):
 
 def test_the_demo_opens_with_news_of_every_sort(demo):
     time = pl.col("timestamp")
-    events = detect(demo.edits.filter(time < time.min() + commands._DEMO_HEAD_START), level="tip")
+    events = detect(demo.edits.filter(time < time.min() + _DEMO_HEAD_START), level="tip")
     sourced = [event for event in events if any(claim.sources for claim in event.claims)]
     sorts = {(event.level, event.kind) for event in sourced}
     assert sorts >= {("tip", "death"), ("breaking", "death"), ("breaking", "disaster"), ("notable", "sport")}
@@ -35,7 +35,8 @@ def test_hoaxes_are_withdrawn_fixtures_never_break_and_headlines_have_the_last_t
     assert {(events[title].status, events[title].breaking_at) for title in titles(demo, why="Hoax")} == {
         ("retracted", None)
     }
-    assert {event.level for title, event in events.items() if title in titles(demo, news="routine")} <= {
+    fixtures = titles(demo, category="sport") | titles(demo, category="entertainment")
+    assert {event.level for title, event in events.items() if title in fixtures} <= {
         "tip",
         "notable",
     }
