@@ -41,7 +41,7 @@ def without_categories(events):
 
 @pytest.mark.parametrize("method", ["fused", "spike", "coedit"])
 def test_slices_give_the_events_of_one_pass(months, method):
-    found = detect(months, method, include_merged=True)
+    found = detect(months, method, level="tip", include_merged=True)
     assert without_categories(found) == without_categories(one_pass(read_edits(months), method))
 
 
