@@ -16,8 +16,9 @@ from hypothesis import strategies as st
 
 from wikiquake.titles import TitleRules
 from wikiquake.wikitext import TextReader, hunks, steps, words
+from wikiquake.wikitext.claims import ClaimReader
 from wikiquake.wikitext.hidden import without
-from wikiquake.wikitext.sentences import MAX_SENTENCE_CHARACTERS, Edit, best_sentence
+from wikiquake.wikitext.sentences import MAX_SENTENCE_CHARACTERS
 
 MORE = settings(max_examples=4 * settings().max_examples)
 RULES = TitleRules.for_wiki("enwiki")
@@ -127,10 +128,10 @@ def test_links_of_well_formed_text_are_those_of_mwparserfromhell(text):
 @given(soup, soup, st.text(max_size=5))
 def test_any_markup_gives_a_plain_sentence_or_none(before, added, noise):
     after = "".join([*before, noise, *added, "\n\nThe weir broke on 4 March 2031."])
-    chosen = best_sentence([Edit("".join(before), after, date(2031, 3, 4))], after, "enwiki")
-    if chosen:
-        assert len(chosen.text) <= MAX_SENTENCE_CHARACTERS
-        assert not re.search(r"\[\[|\{\{|[<>\x00-\x1f\x7f]", chosen.text)
+    said = ClaimReader("enwiki").read("Weir", "".join(before), after, date(2031, 3, 4))
+    for sentence in filter(None, (claim.sentence for claim in said.claims)):
+        assert len(sentence) <= MAX_SENTENCE_CHARACTERS
+        assert not re.search(r"\[\[|\{\{|[<>\x00-\x1f\x7f]", sentence)
 
 
 @pytest.mark.parametrize("spelling", [str, *SPELLINGS])

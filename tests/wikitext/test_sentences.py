@@ -1,6 +1,6 @@
 import lzma
 import re
-from datetime import date
+from collections import namedtuple
 from html import unescape
 
 import mwparserfromhell
@@ -8,9 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wikiquake.wikitext.sentences import MAX_SENTENCE_CHARACTERS, Edit, best_sentence
+from wikiquake.titles import TitleRules
+from wikiquake.wikitext.dates import calendar_of
+from wikiquake.wikitext.prose import Prose
+from wikiquake.wikitext.sentences import MAX_SENTENCE_CHARACTERS, sentences_of
 
-DAY = date(2031, 3, 14)
+Read = namedtuple("Read", "text sources")
 PAGE = """{{Infobox person
 | name = Ada Quill
 | death_date =
@@ -20,12 +23,21 @@ PAGE = """{{Infobox person
 == Life ==
 She grew up in the harbour town of Vell.<ref name="bio">{{cite web|url=https://bio.example/quill|title=Quill}}</ref>
 """
-OBITUARY = PAGE.replace("(born 2 May 1950) is", "(2 May 1950 – 14 March 2031) was")
 NEWS = "Quill resigned from the academy on 14 March 2031 after a dispute over its prize."
 
 
-def chosen(after, current=None, before=PAGE, wiki="enwiki"):
-    return best_sentence([Edit(before, after, DAY)], after if current is None else current, wiki)
+def read(wikitext, language="en"):
+    prose = Prose(wikitext, TitleRules.for_wiki(f"{language}wiki"))
+    return [
+        Read(sentence.shown, tuple(dict.fromkeys(filter(None, map(prose.source, sentence.citations)))))
+        for sentence in sentences_of(prose, calendar_of(language))
+    ]
+
+
+def chosen(after, before=PAGE, language="en"):
+    """The first new sentence."""
+    old = read(before, language)
+    return next((sentence for sentence in read(after, language) if sentence not in old), None)
 
 
 @pytest.mark.parametrize(
@@ -86,32 +98,19 @@ def test_sources_are_those_cited_for_the_sentence(citation, sources):
     assert (found.text, found.sources) == (NEWS, tuple(f"https://{source}" for source in sources))
 
 
-def test_a_death_date_counts_until_it_is_undone():
-    assert chosen(OBITUARY).text.startswith("Ada Quill (2 May 1950 – 14 March 2031) was a Norlandic poet")
-    assert chosen(OBITUARY, PAGE) is None
-    assert chosen(OBITUARY, PAGE.replace("former", "retired")) is None
-    assert chosen(OBITUARY, PAGE.replace("born 2 May 1950) is", "2 May 1950 – 14 March) was")) is None
-
-
-def test_copy_edits_moves_and_new_citations_add_nothing():
-    lead, life = PAGE.split("== Life ==")
-    for after in (PAGE.replace("grew up", "was raised"), life + "\n" + lead, PAGE + "<ref>https://a.example</ref>"):
-        assert chosen(after) is None
-
-
-def test_a_reworded_sentence_is_quoted_as_it_stands():
-    now = NEWS.replace("resigned", "stepped down")
-    found = chosen(f"{PAGE}\n{NEWS}", f"{PAGE}\n{now}<ref>https://later.example/</ref>")
-    assert (found.text, found.sources) == (now, ("https://later.example/",))
-    assert chosen(f"{PAGE}\n{NEWS}", f"{PAGE}\nQuill was seen at the academy with her dog.") is None
-
-
-def test_cited_recent_and_leading_sentences_win():
-    plain, other = "Her poems are read in many schools.", "Her garden is open to all visitors."
-    assert chosen(f"{PAGE}\n{plain} {other}<ref>A book</ref>").text == other
-    assert chosen(f"{PAGE}\n{plain} {NEWS}").text == NEWS
-    edits = [Edit(PAGE, f"{PAGE}\n{plain}", DAY), Edit(PAGE, f"{other}\n\n{PAGE}", DAY)]
-    assert best_sentence(edits, f"{other}\n\n{PAGE}\n{plain}", "enwiki") == (1, other, ())
+@pytest.mark.parametrize(
+    ("language", "sentence"),
+    [
+        ("de", "Am 4. Januar 2027 entgleiste dort ein Zug."),
+        ("als", "Dr Damm isch am 15. Jänner 2024 no eme lange Räge broche."),
+        ("nl", "De dam brak op 4. Jan. 2031 na lange regen."),
+        ("cs", "Hráz se protrhla 4. 3. 2031 po dešti."),
+        ("hu", "A gát 2031. 03. 04. napján szakadt át."),
+        ("en", "On Sept. 4, 2031, Lt. Cmdr. Lind climbed Mt. Vell by route No. 5 for 3 km."),
+    ],
+)
+def test_a_sentence_is_not_cut_inside_a_date_or_an_abbreviation(language, sentence):
+    assert [each.text for each in read(f"{sentence} {sentence}", language)] == [sentence, sentence]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +126,7 @@ def test_cited_recent_and_leading_sentences_win():
     ],
 )
 def test_other_languages(wiki, old, new):
-    found = chosen(f"{old}{new}<ref>https://a.example/</ref>", before=old, wiki=wiki)
+    found = chosen(f"{old}{new}<ref>https://a.example/</ref>", before=old, language=wiki.removesuffix("wiki"))
     assert (found.text, found.sources) == (new, ("https://a.example/",))
 
 
@@ -143,11 +142,6 @@ def test_a_long_sentence_is_cut_between_words():
 def test_hostile_text_ends(unit):
     """Quadratic work on any of these would take minutes."""
     assert chosen(f"{NEWS}\n\n{unit * 100_000}{'}}' * 1000}").text == NEWS
-
-
-def test_thousands_of_changed_sentences_end():
-    before, after, now = (" ".join(f"Team {n} has {n + won} points now." for n in range(5000)) for won in (1, 2, 2))
-    assert chosen(after, now, before).text in now
 
 
 _PIECES = "{{ }} [[ ]] [ ] | = <ref> </ref> <ref/> <!-- --> {| |} '' . &#1; \x01 7 \x02 http://a r cite date \ud800"

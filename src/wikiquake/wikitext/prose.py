@@ -71,10 +71,18 @@ class Prose:
             in_lead &= not line.startswith("==")
             tables -= tables > 0 and bare.startswith("|}")
 
+    @property
+    def citations(self) -> int:
+        """How many there are, also outside the running text."""
+        return len(self._citations)
+
+    def citation(self, number: int) -> str:
+        name, body = self._citations[number]
+        return body or self._named.get(name, "")
+
     def source(self, number: int) -> str | None:
         """The address that a citation gives, if any."""
-        name, body = self._citations[number]
-        body = body or self._named.get(name, "")
+        body = self.citation(number)
         if body not in self._sources:
             self._sources[body] = _address(body)
         return self._sources[body]

@@ -26,6 +26,11 @@ def _languages() -> list[dict[str, Any]]:
 
 
 @cache
+def has_language(code: str) -> bool:
+    return files(__name__).joinpath(f"{code}.toml").is_file()
+
+
+@cache
 def pattern(key: str) -> str:
     """Matches any of a key's regular expressions."""
     return f"(?i:{'|'.join(pattern for cues in _languages() for pattern in cues.get(key, []))})"
@@ -46,7 +51,7 @@ def standing_list_regex() -> re.Pattern[str]:
     return re.compile(standing_list_pattern())
 
 
-def _phrases(key: str) -> list[str]:
+def phrases(key: str) -> list[str]:
     listed = (phrase.strip() for cues in _languages() for phrase in cues.get(key, "").split(","))
     return [phrase for phrase in listed if phrase]
 
@@ -73,21 +78,21 @@ def phrase_pattern(key: str) -> str:
         before, after = (_BOUNDARY if edge.isascii() and edge.isalnum() else "" for edge in (phrase[0], phrase[-1]))
         return before + re.escape(phrase.rstrip("*")).replace("\\ ", " ") + after
 
-    return f"(?i:{'|'.join(map(bounded, _phrases(key)))})"
+    return f"(?i:{'|'.join(map(bounded, phrases(key)))})"
 
 
 @cache
 def category_words() -> dict[str, Category]:
-    return {word: category for category in CATEGORIES for word in _phrases(category)}
+    return {word: category for category in CATEGORIES for word in phrases(category)}
 
 
 @cache
 def upheaval_words() -> frozenset[str]:
-    return frozenset(_phrases("upheaval"))
+    return frozenset(phrases("upheaval"))
 
 
 @cache
 def common_words() -> frozenset[str]:
     """Words that say what kind of thing a page is, or nothing, rather than which one."""
-    phrases = (phrase for key in ("filler", "happening", "news_section") for phrase in _phrases(key))
+    phrases = (phrase for key in ("filler", "happening", "news_section") for phrase in phrases(key))
     return frozenset(word for phrase in phrases for word in phrase.split()).union(category_words())

@@ -1,0 +1,83 @@
+"""The quick test that spares nearly all edits a reading for claims."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from functools import lru_cache
+
+from wikiquake.wikitext.cues import phrase_regex, phrases, regex
+from wikiquake.wikitext.dates import Calendar, fresh_days
+from wikiquake.wikitext.evidence import told_dates
+
+# Enough for a date and the name of its field, in any script.
+_BYTES_BEFORE, _BYTES_AFTER = 70, 60
+# A toll is brought up to date, and a name listed, by a small edit.
+_MAX_SMALL_BYTES = 2500
+_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
+_NAME_AND_AGE = re.compile(rb"\]\],? \(?[0-9]{2,3}[,)]")
+_FIGURE = re.compile(rb"(?<![\w/=.,%#:-])[0-9]{1,3}(?:[,.][0-9]{3})?(?![\w/%|-])")
+_BYTES_AROUND_FIGURE = 40
+_BRACE = ord("{")
+
+
+class Triage:
+    def __init__(self, calendar: Calendar) -> None:
+        self._calendar = calendar
+        self._signs = lru_cache(16384)(self._signs_of)
+        self._month_signs = lru_cache(1024)(calendar.signs)
+        names = {name for key in ("current_template", "death_template") for name in phrases(key)}
+        spelled = {re.escape(case.rstrip("*").encode()) for name in names for case in (name, name.capitalize())}
+        self._template = re.compile(rb"\{\{ ?(?:%b)" % b"|".join(sorted(spelled)))
+        self._casualties = [word.rstrip("*").encode() for word in phrases("casualties")]
+
+    def may_claim(self, removed: bytes, added: bytes, day: date) -> bool:
+        if self.has_date(added, day) or self.has_date(removed, day):
+            return True
+        if (_BRACE in added and self._template.search(added)) or (_BRACE in removed and self._template.search(removed)):
+            return True
+        if len(added) > _MAX_SMALL_BYTES or len(removed) > _MAX_SMALL_BYTES:
+            return False
+        if added.translate(None, _NOT_DIGITS) == removed.translate(None, _NOT_DIGITS):
+            return False
+        return bool(_NAME_AND_AGE.search(added)) or self._has_new_toll(removed, added)
+
+    def has_date(self, text: bytes, day: date) -> bool:
+        """A fresh date, or a category of this year's deaths."""
+        signs, numbers, year = self._signs(day)
+        for sign in signs:
+            if sign not in text:
+                continue
+            for at in _places(text, sign):
+                if numbers.search(text, max(at - 24, 0), at + len(sign) + 24):
+                    around = text[max(at - _BYTES_BEFORE, 0) : at + _BYTES_AFTER].decode(errors="ignore")
+                    if any(each.within(day) for each in told_dates(around, self._calendar)):
+                        return True
+                if sign == year and (link := text.rfind(b"[[", max(at - _BYTES_BEFORE, 0), at)) >= 0:
+                    name = text[link : at + _BYTES_AFTER].partition(b"]")[0].partition(b":")[2]
+                    if name and regex("death_category").search(name.decode(errors="ignore")):
+                        return True
+        return False
+
+    def _has_new_toll(self, removed: bytes, added: bytes) -> bool:
+        old = set(_FIGURE.findall(removed))
+        for figure in _FIGURE.finditer(added):
+            if figure[0] not in old:
+                around = added[max(figure.start() - _BYTES_AROUND_FIGURE, 0) : figure.end() + _BYTES_AROUND_FIGURE]
+                if any(map(around.__contains__, self._casualties)):
+                    return bool(phrase_regex("casualties").search(around.decode(errors="ignore")))
+        return False
+
+    def _signs_of(self, day: date) -> tuple[list[bytes], re.Pattern[bytes], bytes]:
+        days = fresh_days(day)
+        signs = {sign.encode() for each in (days[0], days[-1]) for sign in self._month_signs(each.replace(day=1))}
+        numbers = "|".join(sorted(numeral for each in days for numeral in self._calendar.numerals(each.day)))
+        # The second form is for an address, as in /20310314/.
+        pattern = rf"(?:(?<![0-9])0?|(?<=20[0-9]{{4}})0?)(?:{numbers})(?![0-9])"
+        return sorted(signs), re.compile(pattern.encode()), str(day.year).encode()
+
+
+def _places(text: bytes, sign: bytes) -> Iterator[int]:
+    at = text.find(sign)
+    while at >= 0:
+        yield at
+        at = text.find(sign, at + len(sign))
