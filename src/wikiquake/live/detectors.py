@@ -7,10 +7,12 @@ from types import GenericAlias
 from typing import Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from wikiquake._support.version import __version__
 from wikiquake.live.checkpoint import Codec
+from wikiquake.live.claim_log import Amendment
 from wikiquake.live.faults import is_fault
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import FAILURES, cause_of
@@ -20,7 +22,7 @@ from wikiquake.methods.fused import FusedTracker
 from wikiquake.methods.fused.grouping.stories import Stories
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.methods.suppression import SuppressedPage
-from wikiquake.model.edits import ARTICLE_NAMESPACE, no_edits
+from wikiquake.model.edits import ARTICLE_NAMESPACE, SCHEMA, no_edits
 from wikiquake.model.events import Event, moment
 from wikiquake.signals.marks import MARKS_LOOKBACK
 from wikiquake.signals.windows import rows_of
@@ -73,12 +75,25 @@ def _without(page: SuppressedPage, comments: Mapping[str, str], edits: pl.DataFr
     return blanked(_rewritten(edits, pl.col("comment").replace(comments)), hidden), hidden
 
 
+def _amended(edits: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
+    rows = edits["rev_id"].is_in(changes["rev_id"].implode()).arg_true()
+    found = rows_of(edits, ("wiki", "rev_id"), rows.to_numpy()).with_columns(row=rows)
+    found = found.join(changes, on=["wiki", "rev_id"])
+    if found.is_empty():
+        return edits
+    # Polars cannot write into a column of lists, so each is gathered from itself and the new values.
+    source = np.arange(edits.height)
+    source[found["row"].to_numpy()] = edits.height + np.arange(found.height)
+    names = "claims", "withdrawn", "claims_at"
+    return edits.with_columns(pl.concat([edits[name], found[name]], rechunk=True).gather(source) for name in names)
+
+
 class Detectors:
     def __init__(
         self, methods: Sequence[CausalMethod], store: Store, say: Callable[[str], None] = _log.warning
     ) -> None:
         self._methods, self._store, self._say = methods, store, say
-        self._tombstones = Tombstones(store)
+        self.tombstones = Tombstones(store)
         self._begin()
         trackers = GenericAlias(tuple, tuple(map(type, self._several.trackers)))
         self._codec = Codec(GenericAlias(tuple, (trackers, int | None)))
@@ -109,13 +124,22 @@ class Detectors:
     def running_on(self, wiki: str, titles: Collection[str]) -> list[Event]:
         return [self._as_known(event) for stories in self._stories() for event in stories.running_on(wiki, titles)]
 
-    def erase(self, wiki: str, titles: Collection[str], comments: Sequence[str]) -> bool:
-        """Forget some pages' comments. Returns whether a checkpoint could hold them."""
+    def amend(self, amendments: Sequence[Amendment]) -> None:
+        """Give edits in the window the claims that the log now has for them."""
+        if not amendments:
+            return
+        rows = [each._asdict() | {"claims": list(map(msgspec.structs.asdict, each.claims))} for each in amendments]
+        changes, window = pl.DataFrame(rows, {name: SCHEMA[name] for name in Amendment._fields}), self._state.window
+        recent, held = (_amended(edits, changes) for edits in (window.recent, window.held))
+        self._state = replace(self._state, window=replace(window, recent=recent, held=held))
+
+    def erase(self, wiki: str, titles: Collection[str], comments: Sequence[str], revisions: Collection[int]) -> bool:
+        """Forget some pages' comments, and some revisions' claims. Returns whether a checkpoint could hold them."""
         window = self._state.window
         hidden = (pl.col("wiki") == wiki) & pl.col("title").is_in(list(titles)) & pl.col("comment").is_in(comments)
         recent, held = (_rewritten(edits, pl.when(~hidden).then("comment")) for edits in (window.recent, window.held))
         self._state = replace(self._state, window=replace(window, recent=recent, held=held))
-        return sum(stories.erase(wiki, titles, comments) for stories in self._stories()) > 0
+        return sum(stories.erase(wiki, titles, comments, revisions) for stories in self._stories()) > 0
 
     def forget(self, page: SuppressedPage, comments: Mapping[str, str]) -> None:
         """Forget a page and its title. `comments` gives what becomes of each one that named it."""
@@ -126,7 +150,7 @@ class Detectors:
         # Without ids, the log gives a moved page's edits its first title.
         for title in page.titles:
             if page.former.get(title) is None:
-                self._tombstones.add(page.wiki, title, window.latest or window.now or 0)
+                self.tombstones.add(page.wiki, title, window.latest or window.now or 0)
 
     def _stories(self) -> list[Stories]:
         return [
@@ -136,7 +160,7 @@ class Detectors:
         ]
 
     def step(self, edits: pl.DataFrame, until: int | None) -> list[Event]:
-        self._state, changes = causal.step(self._state, self._tombstones.hide(edits, self.closed), until=until)
+        self._state, changes = causal.step(self._state, self.tombstones.hide(edits, self.closed), until=until)
         return list(map(self._as_known, changes))
 
     def finish(self) -> list[Event]:

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from wikiquake.live.claim_log import Amendment, amend, hide_claims, logged_claims
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.event_table import events_with_page, save_event, select_events
 from wikiquake.live.moves import suppressed_page, titles_of
@@ -15,9 +16,11 @@ from wikiquake.live.outbox import AlertFilter, Outbox
 from wikiquake.live.store import Store
 from wikiquake.live.tombstones import blank_in_log
 from wikiquake.methods.fused.grouping.story import development_without_sections, event_without_sections
+from wikiquake.methods.headlines import without_claims
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.alerts import Alert, Quote
-from wikiquake.model.events import Event
+from wikiquake.model.claims import Claim
+from wikiquake.model.events import Development, Event
 from wikiquake.signals.words import section
 from wikiquake.sources.api.page_facts import PageFacts
 from wikiquake.sources.feed import Suppression
@@ -49,18 +52,48 @@ def _erase_revisions(
     for table in ("quotes", "pending_links"):
         store.sql.executemany(f"DELETE FROM {table} WHERE wiki = ? AND rev_id = ?", keys)
     sections = {name for comment in comments if (name := section(comment))}
-    for event in (event for title in titles for event in events_with_page(store, wiki, title)):
-        save_event(store, event_without_sections(event, sections))
+    amendments = hide_claims(store, wiki, titles, revisions)
+    detectors.amend(amendments)
+    silenced = {each.rev_id for each in amendments}
+
+    def is_hidden(claim: Claim) -> bool:
+        return claim.wiki == wiki and claim.rev_id in silenced
+
+    def cleaned(event: Event) -> Event:
+        return without_claims(event_without_sections(event, sections), is_hidden)
+
+    def development_of(alert: Alert) -> Development | None:
+        told = alert.development
+        if told and not without_claims(replace(alert.event, developments=(told,)), is_hidden).developments:
+            return None
+        return told and development_without_sections(told, sections)
+
+    events = {event.id: event for title in titles for event in events_with_page(store, wiki, title)}
+    events |= {event.id: event for event in _events_quoting(store, wiki, silenced)}
+    # No filter applies to a retraction.
+    outbox = Outbox(store, AlertFilter(), store.get("destinations", []))
+    for event in events.values():
+        save_event(store, clean := cleaned(event))
+        if clean.status != event.status:
+            outbox.consider(clean)
     _change_alerts(
         store,
         lambda alert: replace(
             alert,
-            event=event_without_sections(alert.event, sections),
-            development=alert.development and development_without_sections(alert.development, sections),
+            event=cleaned(alert.event),
+            development=development_of(alert),
             quote=None if alert.quote and (alert.quote.wiki, alert.quote.rev_id) in keys else alert.quote,
         ),
     )
-    return detectors.erase(wiki, titles, comments)
+    return detectors.erase(wiki, titles, comments, silenced)
+
+
+def _events_quoting(store: Store, wiki: str, revisions: set[int]) -> list[Event]:
+    """A list's revision makes claims in other pages' stories."""
+    ids = json.dumps(list(revisions))
+    since = f"(SELECT min(timestamp) / 1000000 FROM edits WHERE wiki = ? AND identity {_AMONG})"
+    quoting = """SELECT 1 FROM json_each(?) WHERE instr(CAST(body AS TEXT), '"rev_id":' || value)"""
+    return select_events(store, f"end >= {since} AND EXISTS ({quoting})", (wiki, ids, ids))
 
 
 def _erase_page(page: SuppressedPage, store: Store, detectors: Detectors) -> None:
@@ -80,6 +113,7 @@ def _erase_page(page: SuppressedPage, store: Store, detectors: Detectors) -> Non
         else:
             blank_in_log(store, wiki, title, "page_id IS ?", page_id)
     comments = _erase_mentions(page, store)
+    detectors.amend(_erase_claims_naming(page, store))
     detectors.forget(page, comments)
 
     events = {event.id: event for title in page.titles for event in events_with_page(store, wiki, title)}
@@ -92,6 +126,17 @@ def _erase_page(page: SuppressedPage, store: Store, detectors: Detectors) -> Non
             sql.execute(f"DELETE FROM {table} WHERE wiki = ? AND title = ?", (wiki, title))
     sql.execute("DELETE FROM fates WHERE wiki = ? AND ? IN (title, shown)", (wiki, page.title))
     _erase_from_events(page, store, events.values(), {name for text in comments if (name := section(text))})
+
+
+def _erase_claims_naming(page: SuppressedPage, store: Store) -> list[Amendment]:
+    amendments = []
+    for title, logged in logged_claims(store, *_may_name(page, "claims")):
+        about = page.titles if logged.wiki == page.wiki else []
+        kept = [claim for claim in logged.claims if claim.subject not in about and not page.is_named_in(claim, title)]
+        if kept != logged.claims:
+            amendments.append(logged._replace(claims=kept))
+    amend(store, amendments)
+    return amendments
 
 
 def _erase_mentions(page: SuppressedPage, store: Store) -> dict[str, str]:

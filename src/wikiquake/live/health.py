@@ -70,10 +70,12 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     gaps: list[Missing]
     pending_alerts: int
     refused_alerts: int
-    # Edits stored, and copies, malformed and too old ones left out.
+    # Edits stored; copies, malformed and too old ones left out; and those whose text was read or stays unread.
     counts: dict[str, int]
     # The latest things that made the watch fail, and that it went on without.
     set_aside: list[str] = []
+    # What is missed because text comes too slowly.
+    text_delay: str | None = None
 
     def lines(self) -> list[str]:
         phrases = [f"watch is {self.state}", counted(self.counts.get("edits", 0), "edit")]
@@ -84,12 +86,22 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
         for name, noun in (("malformed", "malformed event"), ("too_old", "expired edit")):
             if self.counts.get(name):
                 phrases.append(f"{counted(self.counts[name], noun)} left out")
+        if self.counts.get("read"):
+            phrases.append(f"text read of {self.counts['read']:,}")
+        if self.counts.get("unread"):
+            phrases.append(f"no text for {self.counts['unread']:,}")
         if self.pending_alerts:
             phrases.append(f"{counted(self.pending_alerts, 'alert')} not yet delivered")
         if self.refused_alerts:
             phrases.append(f"{counted(self.refused_alerts, 'alert')} refused by a webhook")
         set_aside = (f"set aside after a failure: {name}" for name in self.set_aside[-_SET_ASIDE_SHOWN:])
-        return [", ".join(phrases), *self.problems, *map(str, self.gaps[-_GAPS_SHOWN:]), *set_aside]
+        return [
+            ", ".join(phrases),
+            *self.problems,
+            *filter(None, [self.text_delay]),
+            *map(str, self.gaps[-_GAPS_SHOWN:]),
+            *set_aside,
+        ]
 
 
 def note_set_aside(store: Store, name: str) -> bool:
@@ -134,4 +146,5 @@ def read_status(store: Store) -> Status:
         refused_alerts=store.get("refused", 0),
         counts=store.get("counts", {}),
         set_aside=store.get("set_aside", []),
+        text_delay=None if state == "stopped" else store.get("text_delay"),
     )

@@ -119,7 +119,7 @@ class Intake:
         return True
 
     def _hear(self, news: PageNews) -> None:
-        if isinstance(news, LinksAdded):
+        if isinstance(news, LinksAdded) and news.links:
             self.links.add(news, self._moves.first_title(news.wiki, news.title))
         elif isinstance(news, Suppression):
             self._erased.add((news.wiki, news.rev_id))

@@ -163,6 +163,8 @@ class _Run:
             keep_seconds=int(settings.keep.total_seconds()),
             asks=wikis.can_ask,
             with_addresses=wikis.with_addresses,
+            is_watched=wikis.is_watched,
+            texts=wikis.text_queue(),
         )
         destinations = [sink.id for sink in self._sinks]
         outbox = Outbox(store, settings.alert_filter(), destinations)
@@ -186,6 +188,8 @@ class _Run:
         supervisor = Supervisor(self.problems)
         jobs = [(f"alerts to {sink.name}", partial(courier.deliver, sink=sink)) for sink in self._sinks]
         try:
+            if plan.texts:
+                supervisor.start("reading", partial(plan.texts.serve, supervisor.done))
             if wikis.can_ask:
                 pause = _LOOKUP_PAUSE_SECONDS[wikis.is_wikimedia]
                 supervisor.start("lookups", partial(watcher.lookups.serve, wikis.look_up, pause, supervisor))

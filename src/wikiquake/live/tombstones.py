@@ -9,13 +9,22 @@ import polars as pl
 from wikiquake.live.anonymity import opaque
 from wikiquake.live.store import Store
 from wikiquake.methods.suppression import SUPPRESSED, SuppressedPage
+from wikiquake.model.claims import Assertion
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.sources.tables.store_log import LIST_SEPARATOR
 
 _KEPT_SECONDS = 24 * 3600
 _LINK_TARGET = re.compile(r"\[\[:?([^\[\]|#]+)")
 # A suppressed page's edits stay in the log, so that their copies are known, but as no article's.
-BLANKED = {"namespace": -1, "title": SUPPRESSED, "comment": None, "links": None, "item": None}
+BLANKED = {
+    "namespace": -1,
+    "title": SUPPRESSED,
+    "comment": None,
+    "links": None,
+    "item": None,
+    "claims": None,
+    "withdrawn": None,
+}
 
 
 def blanked(edits: pl.DataFrame, hidden: pl.Series) -> pl.DataFrame:
@@ -51,6 +60,14 @@ class Tombstones:
         """The wiki shows a page of this title again."""
         if (stones := self._store.get("tombstones", {})).pop(self._key(wiki, title), None) is not None:
             self._store.set(tombstones=stones)
+
+    def are_named(self, wiki: str, title: str, claim: Assertion) -> bool:
+        """Whether a claim that has just been read on the page `title` names a suppressed one."""
+        stones = self._store.get("tombstones", {})
+        if claim.subject and self._key(wiki, claim.subject) in stones:
+            return True
+        pages = (SuppressedPage(*page) for key, page in self._of_this_run.items() if key in stones)
+        return any(page.is_named_in(claim, title) for page in pages)
 
     def hide(self, edits: pl.DataFrame, now: int | None) -> pl.DataFrame:
         """Blank the late edits of suppressed pages, in the log too, where `edits` have just been put."""

@@ -25,6 +25,8 @@ from wikiquake.live.outbox import Outbox
 from wikiquake.live.recovery import reconcile
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import FAILURES, cause_of
+from wikiquake.live.text_queue import TextQueue
+from wikiquake.live.texts import Texts
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.model.events import Event, moment
 from wikiquake.signals.page_facts import apply_to_events, classified_pages
@@ -46,12 +48,16 @@ class Plan:
     asks: bool
     # Gives an event its pages' addresses.
     with_addresses: Callable[[Event], Event]
+    is_watched: Callable[[Event], bool] = lambda _: True
+    # None where no text is read.
+    texts: TextQueue | None = None
 
 
 class Watcher:
     def __init__(self, store: Store, plan: Plan, outbox: Outbox, problems: Problems) -> None:
         self._store, self._plan, self._outbox, self._problems = store, plan, outbox, problems
         self.lookups = Lookups(store)
+        self._texts = plan.texts and Texts(store, plan.texts, problems)
         self._erased = False
         self._asked_at = self._saved_at = self._erasure_tried_at = time.monotonic()
         self._commit(Batch(), self._start)
@@ -159,8 +165,7 @@ class Watcher:
         store = self._store
         self._apart("the answer to a lookup", self.lookups.collect)
         self._outbox.backlog.locate(self._detectors.closed, batch.now)
-        edits = self._intake.take(batch, self._detectors.closed)
-        self._save(self._detectors.step(edits, batch.until))
+        self._detect(batch)
         for item in batch.news:
             if not isinstance(item, Suppression):
                 self._apart(name_of(item), partial(self._follow, item))
@@ -184,12 +189,22 @@ class Watcher:
         if unsaved >= _CHECKPOINT_EDITS or (unsaved and now - self._saved_at > _CHECKPOINT_SECONDS):
             self._checkpoint()
 
+    def _detect(self, batch: Batch) -> None:
+        detectors, texts, until = self._detectors, self._texts, batch.until
+        if texts:
+            detectors.amend(texts.arrived(batch, detectors.closed, self._intake.counts, detectors.tombstones))
+            until = texts.until(batch, detectors.closed)
+        edits = self._intake.take(batch, detectors.closed)
+        self._save(detectors.step(edits, until))
+        if texts:
+            self._apart("the choice of texts to read", partial(texts.ask, edits, batch, detectors.closed))
+
     def _note_gap(self, gap: Gap) -> None:
         self._store.sql.execute("INSERT OR IGNORE INTO gaps VALUES (?, ?, ?)", (gap.start, gap.end, gap.cause))
         self._problems.say(str(Missing(moment(gap.start), moment(gap.end), gap.cause)))
 
     def _save(self, events: Iterable[Event]) -> None:
-        for event in events:
+        for event in filter(self._plan.is_watched, events):
             self._apart(f"a change of event {event.id}", partial(self._show, event))
 
     def _show(self, event: Event) -> None:

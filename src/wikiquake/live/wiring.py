@@ -1,5 +1,6 @@
 """From a watch's settings to its feed, its destinations and the wikis that it may ask."""
 
+import copy
 import hashlib
 import threading
 import time
@@ -13,9 +14,11 @@ from msgspec.structs import replace
 
 from wikiquake import knowledge as known
 from wikiquake.live.settings import WatchSettings
+from wikiquake.live.text_queue import TextQueue
 from wikiquake.model.events import Category, Event, moment
-from wikiquake.model.wikis import host, page_url
+from wikiquake.model.wikis import WIKIDATA, host, page_url
 from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
+from wikiquake.signals.reports import SETS_DEATH_DATE
 from wikiquake.sources import ReadOptions, load_edits
 from wikiquake.sources.api.page_facts import PageFacts, ask_about
 from wikiquake.sources.feed import Feed
@@ -64,6 +67,22 @@ class Wikis:
         self._lock = threading.Lock()
         self.is_wikimedia = settings.replay is None and not settings.stream_url and not settings.api_url
         self.can_ask = self.is_wikimedia or bool(settings.api_url)
+        self._reads_claims = settings.replay is None and "fused" in settings.methods()
+
+    def text_queue(self) -> TextQueue | None:
+        return TextQueue(self._text_site) if self._reads_claims else None
+
+    def _text_site(self, wiki: str) -> "Site | None":
+        if not self.can_ask or not self._serves(wiki):
+            return None
+        site = copy.copy(self.site(wiki))
+        site.api = site.api.impatient()
+        return site
+
+    def is_watched(self, event: Event) -> bool:
+        """Wikidata's dates of death are there to bear out claims, and are no story for any method."""
+        is_extra = self._reads_claims and WIKIDATA not in self._settings.wikis and not self._settings.api_url
+        return not (is_extra and all(page.wiki == WIKIDATA for page in event.pages))
 
     def site(self, wiki: str | None = None) -> "Site":
         from wikiquake.sources.api import Site
@@ -89,6 +108,7 @@ class Wikis:
             settings.stream_url,
             stream=settings.stream,
             wikis=settings.wikis,
+            statements=SETS_DEATH_DATE if self._reads_claims else None,
             since=since,
             contact=settings.contact,
             fill=self._fill if can_fill else None,
@@ -152,5 +172,6 @@ class Wikis:
             replace(item, diff_url=item.diff_url and site.diff_url(int(item.diff_url.rpartition("=")[2])))
             for item in event.developments
         )
+        claims = (replace(claim, diff_url=site.diff_url(claim.rev_id)) for claim in event.claims)
         pages = (replace(page, url=site.page_url(page.title)) for page in event.pages)
-        return replace(event, pages=tuple(pages), developments=tuple(developments))
+        return replace(event, pages=tuple(pages), developments=tuple(developments), claims=tuple(claims))

@@ -45,7 +45,7 @@ def reported(
         return _listed(title, day, words, links) if (delta or 0) >= _MIN_LISTING_BYTES else []
     if new:
         return _created(title, day) if delta is None or delta >= _MIN_NEW_PAGE_BYTES else []
-    sources = tuple(found[0] for found in re.finditer(_DATED_ADDRESS, words) if _is_fresh(found.groups(), day))
+    sources = fresh_sources(words, day)
     # A summary that names another year is about history.
     if years(words) - {str(day.year)}:
         words = ""
@@ -57,6 +57,11 @@ def reported(
     if regex("death_section").search(section(comment) or "") and _may_be_a_person(title):
         return [Assertion(key=DEATH_KEY, basis="section", kind="death")]
     return []
+
+
+def fresh_sources(text: str, day: date) -> tuple[str, ...]:
+    """The addresses that hold a date of the last few days."""
+    return tuple(found[0] for found in re.finditer(_DATED_ADDRESS, text) if _is_fresh(found.groups(), day))
 
 
 def _may_be_a_person(title: str) -> bool:

@@ -53,6 +53,8 @@ class LinksAdded(PageNews):
     rev_id: int
     at: int
     links: Sequence[str]
+    # The addresses outside the wiki that name a year.
+    sources: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ _MOVED = Ended()
 class EventStream:
     """Edits of `wikis`, or of every encyclopedia, from Wikimedia or from `url`.
 
+    Wikidata's edits come too if their summary matches the pattern `statements`.
     A first start begins at the second `since`, by this machine's clock.
     `fill(start, end)` gives the edits of a span that the stream has lost.
     `backoff` is the first and the longest wait between failed connections, in seconds.
@@ -66,6 +67,7 @@ class EventStream:
         stream: Literal["page_change", "recentchange"] = "page_change",
         links: bool = True,
         wikis: Collection[str] = (),
+        statements: str | None = None,
         since: int | None = None,
         contact: str | None = None,
         fill: Fill | None = None,
@@ -75,7 +77,7 @@ class EventStream:
         streams = [EDIT_STREAMS[stream], *[LINKS_STREAM] * links, VISIBILITY_STREAM]
         self.address = Address(WIKIMEDIA_URL if url is None else url, streams)
         self.wikis, self.since, self.contact, self.fill = wikis, since, contact, fill
-        self.stall_seconds, self.backoff = stall_seconds, backoff
+        self.statements, self.stall_seconds, self.backoff = statements, stall_seconds, backoff
 
     @property
     def name(self) -> str:
@@ -90,7 +92,7 @@ class EventStream:
 class _Follower:
     def __init__(self, stream: EventStream, position: Position, stop: threading.Event) -> None:
         self._stream, self._position, self._stop = stream, position, stop
-        self._collector = Collector(position, stream.wikis)
+        self._collector = Collector(position, stream.wikis, stream.statements)
         self._tls = httpx.create_ssl_context()
         self._trouble: str | None = None
         # The stream's time at a stall. A repeat of what came before does not end the trouble.
@@ -215,7 +217,7 @@ class _Follower:
         else:
             return False
         self._position = Position(source=position.source, since=since, told=position.told)
-        self._collector = Collector(self._position, self._stream.wikis)
+        self._collector = Collector(self._position, self._stream.wikis, self._stream.statements)
         return True
 
     @property

@@ -1,5 +1,6 @@
 """From frames to batches."""
 
+import re
 import time
 import zlib
 from collections.abc import Collection
@@ -12,9 +13,9 @@ from typing import Annotated, NamedTuple
 import msgspec
 import polars as pl
 
-from wikiquake.model.edits import no_edits
+from wikiquake.model.edits import ARTICLE_NAMESPACE, no_edits
 from wikiquake.model.times import LAST_SECOND
-from wikiquake.model.wikis import database_name, is_encyclopedia
+from wikiquake.model.wikis import WIKIDATA, database_name, is_encyclopedia
 from wikiquake.sources.feed import FUTURE_SECONDS, Batch, Deletion, Move, PageNews
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import InputProblems
@@ -79,8 +80,8 @@ _database_name = lru_cache(maxsize=4096)(database_name)
 class Collector:
     """Gathers events until `flush`, which alone moves `position`."""
 
-    def __init__(self, position: Position, wikis: Collection[str]) -> None:
-        self.position = position
+    def __init__(self, position: Position, wikis: Collection[str], statements: str | None = None) -> None:
+        self.position, self._statements = position, statements
         self.rows: list[EditRow] = []
         self.news: list[PageNews] = []
         # The earliest time in the edit stream, on any wiki, since this was last set to None.
@@ -154,9 +155,10 @@ class Collector:
             elif not event.schema and not event.database:
                 raise msgspec.ValidationError("not an event")
             return
-        if not (wiki := self._chosen_wiki(event)):
+        wiki, row = self._chosen_wiki(event), None
+        if wiki is None:
+            self._add_statement(event, data, second)
             return
-        row = None
         if event.page_change_kind in ("create", "edit"):
             row = page_change_edit(_page_change(data))
         elif event.page_change_kind is not None:
@@ -167,15 +169,33 @@ class Collector:
             row = recentchange_edit(_recent_change(data))
         if row is None:
             return
+        supported = self._add_row(row, wiki, second)
+        self.heard_at = time.monotonic()
+        self.position.silences.hear(wiki)
+        if is_believed:
+            self._latest_edit = max(supported, self._latest_edit or 0)
+
+    def _add_row(self, row: EditRow, wiki: str, second: int | None) -> int:
+        """Returns the time that the stream supports for it."""
         supported = self.clock.present.now() if second is None else second
         if second_of(row.timestamp) > supported + FUTURE_SECONDS:
             row.timestamp = datetime.fromtimestamp(supported, UTC)
         row.wiki = wiki
         self.rows.append(row)
-        self.heard_at = time.monotonic()
-        self.position.silences.hear(wiki)
-        if is_believed:
-            self._latest_edit = max(supported, self._latest_edit or 0)
+        return supported
+
+    def _add_statement(self, event: _Envelope, data: bytes, second: int | None) -> None:
+        """Of Wikidata's many edits, the few that are asked for. They say nothing of the chosen wikis' health."""
+        if not self._statements or WIKIDATA not in (event.wiki_id, event.wiki):
+            return
+        row = None
+        if event.page_change_kind == "edit":
+            row = page_change_edit(_page_change(data))
+        elif event.type == "edit":
+            row = recentchange_edit(_recent_change(data))
+        if row and row.namespace == ARTICLE_NAMESPACE and re.match(self._statements, row.comment or ""):
+            row.item = row.title
+            self._add_row(row, WIKIDATA, second)
 
     def _chosen_wiki(self, event: _Envelope) -> str | None:
         name = event.wiki_id or event.wiki or event.database or event.server_name or event.meta.domain

@@ -1,5 +1,6 @@
 """What events say of articles besides edits. An incomplete event raises `msgspec.ValidationError`."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import unquote
@@ -16,6 +17,7 @@ MAX_LINKS = 30
 # The longest page of a history, from which revisions are chosen for hiding.
 MAX_HIDDEN_REVISIONS = 5000
 _ARTICLE_PATH = "/wiki/"
+_NAMES_A_YEAR = re.compile(r"(?=\S{,500}\Z)https?://.*20[0-9]{2}")
 # From MediaWiki's own reason for such a deletion, in English.
 _MAKING_WAY = "to make way for"
 # MediaWiki's DELETED_TEXT and DELETED_COMMENT.
@@ -161,10 +163,13 @@ def links_news(data: bytes, wiki: str, after: int) -> list[PageNews]:
     title, rules = _article(wiki, event.page_namespace, event.page_title), TitleRules.for_wiki(wiki)
     # The path is encoded twice, and `article` decodes once more.
     targets = (rules.article(unquote(path[len(_ARTICLE_PATH) :])) for path in paths if path.startswith(_ARTICLE_PATH))
-    if title is None or not (links := tuple(dict.fromkeys(filter(None, targets)))):
+    links = tuple(dict.fromkeys(filter(None, targets)))
+    external = (link.link for link in event.added_links or () if link.external and _NAMES_A_YEAR.match(link.link))
+    sources = tuple(dict.fromkeys(external))[:MAX_LINKS]
+    if title is None or not (links or sources):
         return []
     at = second_of(event.meta.dt)
-    return [LinksAdded(after=after, wiki=wiki, title=title, rev_id=event.rev_id, at=at, links=links)]
+    return [LinksAdded(after=after, wiki=wiki, title=title, rev_id=event.rev_id, at=at, links=links, sources=sources)]
 
 
 def second_of(moment: datetime) -> int:
