@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import re
 import sys
 import threading
 import time
@@ -15,7 +16,9 @@ from itertools import pairwise
 
 import polars as pl
 import pytest
+from loopback_api import serving
 from loopback_stream import PAGE_CHANGE, Faults, as_page_change, envelope, serve
+from loopback_wiki import Wiki, biography
 from mortal_watch import mortal_watch
 from planted import START, edit, table
 from watching import as_json, burst, bytes_on_disk, stored
@@ -216,3 +219,46 @@ def test_faults_and_kills_lose_and_double_nothing(seed, tmp_path):
     assert ("planted failure" in said.read_text()) == bool(failures)
     assert [word for word in ("hush", "set aside", "Traceback") if word in said.read_text()] == []
     assert [word for word in ("hush", HIDDEN, SECRET) if word.encode() in bytes_on_disk(path)] == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it forks")
+def test_text_that_arrives_between_kills_is_logged_so_that_detect_repeats_the_watch(tmp_path):
+    chance, path, said, lives = random.Random(0), tmp_path / "watch.db", tmp_path / "said", 4
+    began, wiki, rows = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=20), Wiki(), []
+    names = [f"Orla Venn{letter}" for letter in "abcdefgh"]
+    for number, name in enumerate(names):
+        dead, first = biography(name, began.date()), 100 * (number + 1)
+        # Some are borne out, some taken back, and some left alone.
+        later = [[dead + "One.", dead + "Two."], [biography(name) + "Alive."], []][number % 3]
+        wiki.texts |= dict(enumerate([biography(name), dead, *later], first))
+        for step in range(1 + len(later)):
+            ids = {"rev_id": first + step + 1, "parent_id": first + step}
+            at = began + timedelta(seconds=40 * number + 97 * step)
+            rows.append(edit(0, name, f"Reporter{number}{step}", timestamp=at, delta=40, **ids))
+    edits = table(rows).sort("timestamp")
+
+    def is_read():
+        log = read_edits(path)
+        return log["claims"].count() == edits.height and status(path).clock >= log["claims_at"].max()
+
+    with serve() as stream, serving(wiki) as api:
+        arguments = ["--store", path, "--stream-url", stream.url, "--api-url", api.url, "--wiki", "enwiki"]
+        arguments += ["--no-dashboard", "--format", "none"]
+        for life, part in enumerate(edits.iter_slices(math.ceil(edits.height / lives))):
+            before, wiki.is_down = logged(path) or 0, life == 1
+            stream.add(as_page_change(part))
+            with mortal_watch(arguments, said) as process:
+                wait_for(lambda before=before: (logged(path) or 0) > before, process, said)
+                if life == 0:
+                    wait_for(lambda: status(path).counts.get("read"), process, said)
+                time.sleep(0.4 * chance.random())
+        with mortal_watch(arguments, said) as process:
+            wait_for(is_read, process, said)
+
+    watched = stored(path, level="tip")
+    repeated = list(detect(path, level="tip", include_merged=True))
+    # Only the watch knows the wiki's addresses.
+    without_addresses = re.compile(r'"(diff_)?url": "[^"]*"')
+    assert len({without_addresses.sub("", json.dumps(as_json(events))) for events in (watched, repeated)}) == 1
+    assert {event.title for event in watched if event.status == "active"} == set(names) - set(names[1::3])
+    assert [word for word in ("set aside", "Traceback") if word in said.read_text()] == []
