@@ -10,7 +10,7 @@ import traceback
 from pathlib import Path
 
 import wikiquake
-from benchmarks import batch, live, report
+from benchmarks import batch, live, report, texts
 from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs
 
@@ -27,7 +27,7 @@ DEFAULT_GROUPS = (
     live.watch,
     live.web,
 )
-GROUPS = {group.__name__: group for group in (*DEFAULT_GROUPS, live.month, live.all_wikis)}
+GROUPS = {group.__name__: group for group in (*DEFAULT_GROUPS, live.month, live.all_wikis, texts.texts)}
 
 
 def parse_arguments() -> argparse.Namespace:
