@@ -35,7 +35,10 @@ def erase(news: Suppression, store: Store, detectors: Detectors) -> None:
         query = "SELECT title, comment FROM edits WHERE wiki = ? AND identity = ?"
         rows = store.sql.execute(query, (news.wiki, news.rev_id)).fetchall()
         titles = {*titles_of(store, news.wiki, news.title), *(title for title, _ in rows)}
-        if _erase_revisions(store, detectors, news.wiki, titles, {news.rev_id}, [text for _, text in rows if text]):
+        comments = [text for _, text in rows if text]
+        was_held, touched = _erase_revisions(store, detectors, news.wiki, titles, {news.rev_id}, comments)
+        _put_right(store, touched)
+        if was_held:
             detectors.replace_checkpoint()
     else:
         _erase_page(suppressed_page(store, news.wiki, news.title), store, detectors)
@@ -44,8 +47,8 @@ def erase(news: Suppression, store: Store, detectors: Detectors) -> None:
 
 def _erase_revisions(
     store: Store, detectors: Detectors, wiki: str, titles: set[str], revisions: set[int], comments: list[str]
-) -> bool:
-    """Returns whether the checkpoint could hold their comments."""
+) -> tuple[bool, list[str]]:
+    """Returns whether the checkpoint could hold their words, and the ids of the events that did."""
     keys = [(wiki, rev_id) for rev_id in revisions]
     store.sql.executemany("UPDATE edits SET comment = NULL, links = NULL WHERE wiki = ? AND identity = ?", keys)
     store.sql.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?)", keys)
@@ -56,7 +59,7 @@ def _erase_revisions(
     detectors.amend(amendments)
     silenced = {each.rev_id for each in amendments}
 
-    def is_hidden(claim: Claim) -> bool:
+    def is_hidden(claim: Claim | Quote) -> bool:
         return claim.wiki == wiki and claim.rev_id in silenced
 
     def cleaned(event: Event) -> Event:
@@ -70,22 +73,25 @@ def _erase_revisions(
 
     events = {event.id: event for title in titles for event in events_with_page(store, wiki, title)}
     events |= {event.id: event for event in _events_quoting(store, wiki, silenced)}
-    # No filter applies to a retraction.
-    outbox = Outbox(store, AlertFilter(), store.get("destinations", []))
     for event in events.values():
-        save_event(store, clean := cleaned(event))
-        if clean.status != event.status:
-            outbox.consider(clean)
+        save_event(store, cleaned(event))
     _change_alerts(
         store,
         lambda alert: replace(
             alert,
             event=cleaned(alert.event),
             development=development_of(alert),
-            quote=None if alert.quote and (alert.quote.wiki, alert.quote.rev_id) in keys else alert.quote,
+            quote=None if alert.quote and is_hidden(alert.quote) else alert.quote,
         ),
     )
-    return detectors.erase(wiki, titles, comments, silenced)
+    return detectors.erase(wiki, titles, comments, silenced), list(events)
+
+
+def _put_right(store: Store, ids: Collection[str]) -> None:
+    """Retract or correct what was told of these events. No filter applies to that."""
+    outbox = Outbox(store, AlertFilter(), store.get("destinations", []))
+    for event in select_events(store, f"id {_AMONG}", (json.dumps(list(ids)),)):
+        outbox.put_right(event)
 
 
 def _events_quoting(store: Store, wiki: str, revisions: set[int]) -> list[Event]:
@@ -103,7 +109,9 @@ def _erase_page(page: SuppressedPage, store: Store, detectors: Detectors) -> Non
     own = [(rev_id, comment) for title, id_, rev_id, comment in rows if page.title_of(wiki, title, id_) is None]
     quoted = sql.execute(f"SELECT rev_id FROM quotes WHERE wiki = ? AND title {_AMONG}", (wiki, titles))
     revisions = {row[0] for row in (*own, *quoted) if row[0]}
-    _erase_revisions(store, detectors, wiki, set(page.titles), revisions, [text for _, text in own if text])
+    _, touched = _erase_revisions(
+        store, detectors, wiki, set(page.titles), revisions, [text for _, text in own if text]
+    )
 
     for title, page_id in {row[:2] for row in rows}:
         if shown := page.title_of(wiki, title, page_id):
@@ -126,6 +134,7 @@ def _erase_page(page: SuppressedPage, store: Store, detectors: Detectors) -> Non
             sql.execute(f"DELETE FROM {table} WHERE wiki = ? AND title = ?", (wiki, title))
     sql.execute("DELETE FROM fates WHERE wiki = ? AND ? IN (title, shown)", (wiki, page.title))
     _erase_from_events(page, store, events.values(), {name for text in comments if (name := section(text))})
+    _put_right(store, {*touched, *events})
 
 
 def _erase_claims_naming(page: SuppressedPage, store: Store) -> list[Amendment]:
@@ -194,8 +203,6 @@ def _erase_from_events(page: SuppressedPage, store: Store, events: Collection[Ev
         if names_it(msgspec.json.decode(body, type=Quote)):
             store.sql.execute("DELETE FROM quotes WHERE rowid = ?", (row,))
     _change_alerts(store, cleaned)
-    # No filter applies to a retraction.
-    outbox = Outbox(store, AlertFilter(), store.get("destinations", []))
     for event in events:
         clean = page.out_of(event_without_sections(event, sections))
         if clean != event or any(other.title in page.titles for other in clean.pages):

@@ -228,6 +228,7 @@ class Stories:
             story.joins = [join for join in story.joins if page not in join[:2]]
             if not story.pages:
                 del self._running[story.life.id]
+                self._changed.pop(story.life.id, None)
 
     def _follow(self, window: Sequence[ScoredEdit]) -> FollowedPage:
         edit = window[-1]
