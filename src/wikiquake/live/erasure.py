@@ -207,7 +207,6 @@ def _erase_from_events(page: SuppressedPage, store: Store, events: Collection[Ev
         clean = page.out_of(event_without_sections(event, sections))
         if clean != event or any(other.title in page.titles for other in clean.pages):
             save_event(store, clean)
-        outbox.put_right(clean)
 
 
 def _may_name(page: SuppressedPage, column: str) -> tuple[str, list[str]]:
