@@ -11,6 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 from planted import at
 
+from wikiquake.model.claims import Claim
 from wikiquake.model.events import Development, Event, Page
 from wikiquake.outputs import write_events
 
@@ -68,6 +69,36 @@ def test_parquet_loses_nothing_and_tells_its_version(written, event, everywhere)
     metadata = pl.read_parquet_metadata(path)
     assert metadata["wikiquake.format_version"] == "1"
     assert json.loads(metadata["wikiquake.manifest"])["method"] == "fused"
+
+
+def claiming(event, sentence, source="https://news.example/a"):
+    diff = "https://wiki.example/d7"
+    said = Claim(
+        at=at(40), sentence=sentence, wiki="enwiki", title="Velmora", diff_url=diff, sources=(source,), basis="date"
+    )
+    return event(headline=sentence, kind="attack", claims=(said,), flags=("new_editors_only",), tipped_at=at(40))
+
+
+@pytest.mark.parametrize("suffix", ["txt", "md", "csv", "graphml", "html", "jsonl"])
+def test_every_format_gives_the_headline_with_its_kind_source_and_edit(written, event, suffix):
+    text = written(suffix, claiming(event, "The town fell today.")).read_text(encoding="utf-8")
+    flag = "only new or logged-out editors" if suffix in ("txt", "md", "html") else "new_editors_only"
+    wanted = "The town fell today.", "attack", "https://news.example/a", "https://wiki.example/d7", flag
+    assert [part for part in wanted if part not in text] == []
+
+
+@pytest.mark.parametrize("suffix", ["txt", "md", "csv", "graphml", "html"])
+def test_a_claims_controls_are_dropped(written, event, suffix):
+    text = written(suffix, claiming(event, CONTROLS, f"https://news.example/{CONTROLS}")).read_bytes().decode()
+    assert {char for char in text if unicodedata.category(char) in ("Cc", "Cf", "Zl")} == {"\n"}
+
+
+def test_a_claims_markup_stays_text(written, event):
+    hostile = claiming(event, "=" + " ".join(MARKUP), "javascript:alert(1)")
+    page, tokens = written("html", hostile).read_text(encoding="utf-8"), markdown_tokens(written("md", hostile))
+    assert ("<script>alert" in page, 'href="javascript' in page) == (False, False)
+    assert f"“{hostile.headline}”" in "".join(token.content for token in tokens if token.type == "text")
+    assert read_csv(written("csv", hostile))[0]["headline"] == f"'{hostile.headline}"
 
 
 def read_csv(path):

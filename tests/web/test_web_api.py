@@ -10,7 +10,7 @@ import feedparser
 import httpx
 import jsonschema
 import pytest
-from planted import at, table
+from planted import at, edit, table
 from prometheus_client.parser import text_string_to_metric_families
 from watching import DAY, QUAKE, as_json, burst, play, stored
 
@@ -166,6 +166,29 @@ def test_judgements_outlast_the_server_and_export_as_labels(path, tmp_path):
         (tmp_path / "labels.tsv").write_bytes(client.get("/api/labels.tsv").content)
     assert (summary["precision"], summary["agreement"]) == (1, 1)
     assert read_labels(tmp_path / "labels.tsv")["Orla Venn"].category == "biography"
+
+
+def test_tips_are_shown_and_counted_only_on_request(client, path):
+    said = {"key": "death", "basis": "death", "kind": "death", "sentence": "He <b>died</b> today.", "sources": []}
+    before, rows = titles(client), [edit(DAY + 400, "Tam Kessler", "Eve", claims=[said], rev_id=9)]
+    play(path, [Batch(edits=table(rows + burst("Ilse Marr", 8, DAY + 600, who="F")))])
+    (tip,) = client.get("/api/events?level=tip").json()["events"]
+    assert (tip["headline"], sorted(titles(client))) == (said["sentence"], sorted([*before, "Ilse Marr"]))
+    assert [address for address in ("/", "/feed.atom") if "Kessler" in client.get(address).text] == []
+    assert "wikiquake_events 4.0" in client.get("/metrics").text
+    feed = feedparser.parse(client.get("/feed.atom?level=tip").content)
+    assert [entry.title for entry in feed.entries] == [f"Tam Kessler: “{said['sentence']}”"]
+    for query, count in (("", 4), ("&level=tip", 5)):
+        with client.stream("GET", f"/api/changes?after=0{query}") as reply:
+            assert ("Tam Kessler" in [title for _, title in changes(reply, count)]) == bool(query)
+
+    client.put(f"/api/events/{tip['id']}/judgement", json={"judge": "Ann", "true": False})
+    assert [client.get(f"/api/judgements{query}").json()["events"] for query in ("", "?level=tip")] == [0, 1]
+    assert "Kessler" not in client.get("/api/labels.tsv").text
+    page = client.get("/tips").text
+    assert ("He &lt;b&gt;died" in page, "1 judged: 0% true" in page) == (True, True)
+    assert "Kessler" not in client.get("/tips?day=2031-03-04").text
+    assert "He &lt;b&gt;died" in client.get(f"/story/{tip['id']}").text
 
 
 def test_a_shared_link_may_carry_other_parameters(client):
