@@ -94,5 +94,5 @@ def upheaval_words() -> frozenset[str]:
 @cache
 def common_words() -> frozenset[str]:
     """Words that say what kind of thing a page is, or nothing, rather than which one."""
-    phrases = (phrase for key in ("filler", "happening", "news_section") for phrase in phrases(key))
-    return frozenset(word for phrase in phrases for word in phrase.split()).union(category_words())
+    common = (phrase for key in ("filler", "happening", "news_section") for phrase in phrases(key))
+    return frozenset(word for phrase in common for word in phrase.split()).union(category_words())
