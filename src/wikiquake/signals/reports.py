@@ -9,7 +9,7 @@ import polars as pl
 from wikiquake.model.claims import DEATH_KEY, SUDDEN_KINDS, Assertion, Kind
 from wikiquake.model.wikis import WIKIDATA
 from wikiquake.signals.words import section, years
-from wikiquake.wikitext.cues import pattern, regex
+from wikiquake.wikitext.cues import pattern, phrase_pattern, regex
 from wikiquake.wikitext.kinds import kind_of
 
 SETS_DEATH_DATE = r"^/\* wb(?:setclaim-create|createclaim-create|setclaim-update)[^*]*\*/ \[\[Property:P570\]\]: "
@@ -30,9 +30,22 @@ _BARE_NAME = re.compile(r"(?i:\+|add(?:ed|ing)? )? ?([^\W\d_][\w.'’-]*(?: [\w.
 
 def may_report(edits: pl.DataFrame) -> pl.Series:
     """A quick test that lets through every edit in which `reported` finds something."""
-    words = pl.col("comment").str.contains(pattern("reports_hint") + "|https?://|P570")
-    listing = pl.col("title").str.contains(pattern("death_list"))
-    return edits.select((words | pl.col("new") | listing).fill_null(False)).to_series()
+    comment, title = pl.col("comment"), pl.col("title")
+    hinted = comment.str.contains(pattern("reports_hint") + "|https?://|P570")
+    listing = title.str.contains(pattern("death_list"))
+    rows = edits.select((hinted | pl.col("new") | listing).fill_null(False)).to_series()
+    # The exact patterns are slower, so they see only those rows.
+    words = comment.str.replace_all(_SECTION.pattern, "").str.strip_chars()
+    tests = (
+        *(words.str.contains(pattern(key)) for key in _SUMMARIES.values()),
+        comment.str.contains(f"{_DATED_ADDRESS}|P570"),
+        comment.str.extract(r"/\* ?([^*]+?) ?\*/").str.contains(pattern("death_section")),
+        pl.col("new")
+        & title.str.contains("|".join(phrase_pattern(f"kind_{kind}") for kind in sorted(SUDDEN_KINDS - {"death"}))),
+        listing,
+    )
+    chosen = edits.select("title", "comment", "new").filter(rows).select(pl.any_horizontal(tests).fill_null(False))
+    return rows.scatter(rows.arg_true(), chosen.to_series()) if chosen.height else rows
 
 
 def reported(

@@ -53,7 +53,9 @@ def discord_body(alert: Alert) -> bytes:
     message = compose(alert)
     title = shortened(f"{message.kind}: {message.headline.text}", _MAX_TITLE_CHARACTERS)
     # A headline that the title cuts short is given whole.
-    whole = "" if title.endswith(message.headline.text) else f"**In full:** {_discord_text(Phrase(message.headline.text))}"
+    whole = (
+        "" if title.endswith(message.headline.text) else f"**In full:** {_discord_text(Phrase(message.headline.text))}"
+    )
     rows = _fitted(_pieces(message, "**{}:** ", _discord_text), _MAX_BODY_UNITS - _units(whole))
     embed = {
         "title": _discord_text(Phrase(title)),
