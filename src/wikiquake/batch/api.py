@@ -30,6 +30,7 @@ from wikiquake.signals.page_facts import apply_to_events
 from wikiquake.sources import ReadOptions, Source, load_edits
 from wikiquake.sources.reader import Reader, warn_of_missing_periods
 from wikiquake.sources.selection import Scope, as_typed, wiki_names
+from wikiquake.wikitext.cues.own import CuePaths, takes_cues
 
 # Covers a story's longest life and, before it, the days of its pages' baselines.
 WARM_UP = timedelta(days=30)
@@ -58,6 +59,7 @@ def read_edits(
     return Scope(wikis).of(loaded)[0].edits if wikis else loaded.edits
 
 
+@takes_cues
 def detect(
     source: Source | Iterable[Source] | None = None,
     method: str = "fused",
@@ -76,6 +78,7 @@ def detect(
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     time_format: str | None = None,
+    cues: CuePaths = None,
     progress: Progress = silent,
     **parameters: Any,
 ) -> Detection:

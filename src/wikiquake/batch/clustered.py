@@ -33,6 +33,7 @@ from wikiquake.sources.reader import Reader, require_edits
 from wikiquake.sources.selection import Scope, Tally
 from wikiquake.sources.slices import SlicedEdits, repeated_revisions
 from wikiquake.sources.tables.extracted import extracted_span
+from wikiquake.wikitext.cues.files import with_these_cues
 
 STRETCH_ROWS = 2_000_000
 # A warm-up is work done twice, so a stretch is at least this many times as long.
@@ -142,7 +143,7 @@ def _in_order(
     """Results wait in the workers' memory until they are used, so only a few are asked for ahead."""
     futures = dispatch(
         deque(arguments),
-        lambda values: client.submit(task, *values, pure=False),
+        lambda values: client.submit(with_these_cues(task), *values, pure=False),
         lambda: sum(client.nthreads().values()) + 1,
         in_order=True,
     )

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import ContactOption, FormatOption, LevelOption, OutputOption
+from wikiquake.cli.options import ContactOption, CuesOption, FormatOption, LevelOption, OutputOption
 from wikiquake.cli.reporting import showing_progress
 from wikiquake.errors import InputError
 
@@ -64,6 +64,7 @@ def detect(
     ] = None,
     wikidata: Annotated[bool, Option("--wikidata", help="Ask Wikidata's API for them instead.")] = False,
     contact: ContactOption = None,
+    cues: CuesOption = None,
     as_published: Annotated[bool, Option("--as-published", help="Run a paper's method with no corrections.")] = False,
     min_confidence: Annotated[Float, _parameter("fused", "Report from this confidence (0.8).")] = None,
     min_edits: Annotated[Int, _parameter("spike", "Edits in a run (5).")] = None,

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from wikiquake._support.phrases import counted
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import ContactOption
+from wikiquake.cli.options import ContactOption, CuesOption
 from wikiquake.cli.reporting import say, showing_progress
 from wikiquake.errors import InputError
 
@@ -47,6 +47,7 @@ def extract(
     dumps_url: Annotated[str | None, Option(metavar="URL", help="A mirror of dumps.wikimedia.org.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much --dump would download.")] = False,
     contact: ContactOption = None,
+    cues: CuesOption = None,
 ) -> None:
     """Turn dumps into Parquet tables of edits, links and claims, for detect; with --dump, download them first."""
     from wikiquake import extraction
@@ -64,13 +65,15 @@ def extract(
     if dump is not None:
         from wikiquake.fetching.downloads import download
         from wikiquake.fetching.downloads.readiness import check_ready
+        from wikiquake.wikitext.cues.own import using_cues
 
         if not wiki:
             raise InputError("--dump needs the wiki. Add --wiki, such as --wiki simplewiki.")
         if words and no_text:
             raise InputError("--words needs the text. Leave out either it or --no-text.")
         contact = contact_for(contact, dumps_url)
-        with showing_progress() as progress:
+        # A bad cue file is refused before the download.
+        with using_cues(cues), showing_progress() as progress:
             files = download(
                 wiki,
                 dump,
@@ -89,7 +92,7 @@ def extract(
             return
     try:
         with showing_progress() as progress:
-            done = extraction.extract(files, output, jobs=jobs, progress=progress, **settings)
+            done = extraction.extract(files, output, jobs=jobs, cues=cues, progress=progress, **settings)
     except InputError as error:
         # A rerun would find the download complete, and fail alike.
         if dump is None or not any(f"{Path(file).name}: " in str(error) for file in files):

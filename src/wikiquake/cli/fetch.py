@@ -8,7 +8,7 @@ from typer import Option
 from wikiquake._support.phrases import counted
 from wikiquake.cli.contact import contact_for
 from wikiquake.cli.extract import parse_namespaces
-from wikiquake.cli.options import ContactOption
+from wikiquake.cli.options import ContactOption, CuesOption
 from wikiquake.cli.reporting import say, showing_progress
 
 
@@ -26,6 +26,7 @@ def fetch(
         list[str] | None, Option(metavar="N", help="A namespace's number, or all; repeatable. Default: 0, articles.")
     ] = None,
     contact: ContactOption = None,
+    cues: CuesOption = None,
 ) -> None:
     """Get a period's edits from a wiki's API as Parquet tables, for detect."""
     from wikiquake import fetching
@@ -41,6 +42,7 @@ def fetch(
             api_url=api_url,
             contact=contact,
             text=text,
+            cues=cues,
             words=words,
             namespaces=namespaces,
             progress=progress,

@@ -41,6 +41,10 @@ ContactOption = Annotated[
         help="Yours, for Wikimedia, which may refuse requests with none.",
     ),
 ]
+CuesOption = Annotated[
+    list[Path] | None,
+    Option(metavar="FILE", envvar="WIKIQUAKE_CUES", help="Also use the wording in this cue file; repeatable."),
+]
 CategoryOption = Annotated[
     list[str] | None,
     Option(metavar="C", help="Only sport, entertainment, politics, biography, science, disaster or other; repeatable."),

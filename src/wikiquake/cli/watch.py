@@ -11,7 +11,7 @@ from typer import Option
 
 from wikiquake.cli.config import ConfigOption, read_text
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import CategoryOption, ContactOption, LevelOption, categories
+from wikiquake.cli.options import CategoryOption, ContactOption, CuesOption, LevelOption, categories
 from wikiquake.cli.reporting import say
 from wikiquake.cli.serve import (
     LOOPBACK,
@@ -53,6 +53,7 @@ def watch(
     stream_url: Annotated[str | None, Option(metavar="URL", help="Another EventStreams address.")] = None,
     api_url: Annotated[str | None, Option(metavar="URL", help="Follow any MediaWiki through its api.php.")] = None,
     contact: ContactOption = None,
+    cues: CuesOption = None,
     rewind: Annotated[str, Option(metavar="DURATION", help="How far back a first start begins.")] = "6h",
     keep: Annotated[str, Option(metavar="DURATION", help="How long edits are stored. Events stay.")] = "7d",
     replay: Annotated[str | None, Option(metavar="FILE", help="Play any input of `detect`, offline, and exit.")] = None,
@@ -99,6 +100,7 @@ def watch(
         stream_url=stream_url,
         api_url=api_url,
         contact=contact,
+        cues=cues,
         rewind=parse_duration(rewind),
         keep=parse_duration(keep),
         replay=replay,

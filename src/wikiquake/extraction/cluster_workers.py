@@ -12,6 +12,7 @@ from wikiquake._support.dispatch import dispatch
 from wikiquake._support.locations import Location
 from wikiquake.extraction import storage
 from wikiquake.extraction.workers import R, T
+from wikiquake.wikitext.cues.files import with_these_cues
 
 
 class ClusterWorkers:
@@ -46,7 +47,8 @@ class ClusterWorkers:
     ) -> None:
         waiting = deque(tasks)
         failures: list[Exception] = []
-        for task, future in dispatch(waiting, partial(self._client.submit, work, pure=False), lambda: self.jobs):
+        submit = partial(self._client.submit, with_these_cues(work), pure=False)
+        for task, future in dispatch(waiting, submit, lambda: self.jobs):
             try:
                 finish(task, future.result())
             except Exception as error:

@@ -12,6 +12,7 @@ from wikiquake._support.locations import Location, locate
 from wikiquake._support.progress import Progress, silent
 from wikiquake.errors import InputError
 from wikiquake.extraction.workers import Workers, share_count
+from wikiquake.wikitext.cues.own import CuePaths, takes_cues
 
 _Name = str | os.PathLike[str]
 
@@ -26,6 +27,7 @@ class Extraction:
     skipped: int
 
 
+@takes_cues
 def extract(
     dumps: _Name | Iterable[_Name],
     output: _Name,
@@ -38,6 +40,7 @@ def extract(
     jobs: int | None = None,
     scheduler: str | None = None,
     wiki: str | None = None,
+    cues: CuePaths = None,
     progress: Progress = silent,
 ) -> Extraction:
     """Write the edits, page-days and redirects of dumps to the folder `output`, as Parquet. Both may be URLs.

@@ -15,6 +15,7 @@ from threading import Lock, Thread
 from typing import Any, Protocol, TypeVar
 
 from wikiquake._support.dispatch import dispatch
+from wikiquake.wikitext.cues.files import with_these_cues
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -91,7 +92,8 @@ class Workers:
 
         def run_elsewhere(pool: Any) -> None:
             with noting_failure():
-                for task, future in dispatch(waiting, partial(pool.submit, work), lambda: self.jobs - 1):
+                submit = partial(pool.submit, with_these_cues(work))
+                for task, future in dispatch(waiting, submit, lambda: self.jobs - 1):
                     with noting_failure(), lock:
                         finish(task, future.result())
 

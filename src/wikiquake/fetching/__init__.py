@@ -36,6 +36,7 @@ from wikiquake.sources.tables.folder_manifest import (
     Settings,
     fetched_part,
 )
+from wikiquake.wikitext.cues.own import CuePaths, takes_cues
 
 _LISTED = ".listed"
 # An interrupt loses the work on about this many edits, which is some 10 to 25 requests.
@@ -52,6 +53,7 @@ class Fetching:
     until: datetime
 
 
+@takes_cues
 def fetch(
     output: str | os.PathLike[str],
     *,
@@ -63,6 +65,7 @@ def fetch(
     text: bool = False,
     words: bool = False,
     namespaces: Collection[int] | None = (0,),
+    cues: CuePaths = None,
     progress: Progress = silent,
     announce: Callable[[str], None] = lambda message: None,
 ) -> Fetching:

@@ -27,6 +27,7 @@ from wikiquake.model.events import Event, moment
 from wikiquake.signals.marks import MARKS_LOOKBACK
 from wikiquake.signals.windows import rows_of
 from wikiquake.sources.tables.store_log import log_chunks
+from wikiquake.wikitext.cues.files import own_cues_digest
 
 _Observed = list[tuple[causal.Tracker, Any]]
 _log = logging.getLogger(__name__)
@@ -99,6 +100,7 @@ class Detectors:
         self._codec = Codec(GenericAlias(tuple, (trackers, int | None)))
         # Hashes change with Polars, and what a field means with any release.
         self._made_by = f"wikiquake {__version__}/{self._codec.version}, Polars {pl.__version__}, {list(methods)!r}"
+        self._made_by += own_cues_digest()
         # For a story that a rebuild found again under another id, the id, `detected_at` and `start` that it had.
         self._known_as: dict[str, tuple[str, int, int]] = store.get("known_as", {})
 

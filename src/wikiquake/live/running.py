@@ -23,6 +23,7 @@ from wikiquake.live.supervisor import FAILURES, Supervisor, cause_of
 from wikiquake.live.watcher import Plan, Watcher
 from wikiquake.live.wiring import Wikis, open_replay, open_sinks
 from wikiquake.outputs.alerts import Sink
+from wikiquake.wikitext.cues.own import using_cues
 
 _Result = TypeVar("_Result")
 
@@ -50,7 +51,7 @@ def watch(
 
     `beside` is entered once the store exists, and left at the end: a dashboard, say.
     """
-    with ExitStack() as resources:
+    with using_cues(settings.cues), ExitStack() as resources:
         run = _Run(settings, resources, stop or threading.Event(), Problems(say), on_caught_up)
         path = settings.store or DEFAULT_STORE
         if settings.replay is not None and settings.store is None:

@@ -19,6 +19,7 @@ from wikiquake.model.wiki_names import check_wikimedia_has
 from wikiquake.model.wikis import database_name
 from wikiquake.sources import Source
 from wikiquake.sources.selection import as_typed, wiki_names
+from wikiquake.wikitext.cues.own import CuePaths
 
 _LIVE_UPDATE_MINUTES = 10
 _ALL = "allwiki"
@@ -51,6 +52,7 @@ class WatchSettings:
     alert_wiki: Sequence[str] = ()
     category: Sequence[Category] = ()
     title: Sequence[str] = ()
+    cues: CuePaths = None
 
     def __post_init__(self) -> None:
         if self.replay is not None and (self.stream_url or self.api_url):

@@ -1,9 +1,8 @@
 """What an edit summary says about the world, if anything."""
 
 import re
-from functools import cache
 
-from wikiquake.wikitext.cues import phrase_pattern
+from wikiquake.wikitext.cues import phrase_regex
 
 _MIN_LETTERS, _MAX_LETTERS = 25, 200
 _SECTION = re.compile(r"/\*.*?\*/")
@@ -14,21 +13,16 @@ _PERSONAL = re.compile(r"\[\[|@|…|~2\d|\buser\b|\d+\.\d+\.\d+\.\d+|(?:[0-9a-f]
 _CHATTER = re.compile(r"\bI\b|(?i:^(?:remov|rm\b|delet|trim|clarif|reword|nitpick)|encyclop|sourc)")
 
 
-@cache
-def _phrases(key: str) -> re.Pattern[str]:
-    return re.compile(phrase_pattern(key).replace("(?-u:", "(?a:"))
-
-
 def is_apparatus(section: str) -> bool:
     """Whether a section is one that every article has, whatever happens."""
-    return bool(_phrases("apparatus").fullmatch(section))
+    return bool(phrase_regex("apparatus").fullmatch(section))
 
 
 def remark(comment: str) -> tuple[float, str] | None:
     """How telling a comment is, and its words; None for upkeep, and for anything that may name an editor."""
     text = " ".join(_ARTICLE_LINK.sub(r"\1", _SECTION.sub(" ", comment[: 4 * _MAX_LETTERS])).split())
-    if not _MIN_LETTERS <= len(text) <= _MAX_LETTERS or _PERSONAL.search(text) or _phrases("chore").search(text):
+    if not _MIN_LETTERS <= len(text) <= _MAX_LETTERS or _PERSONAL.search(text) or phrase_regex("chore").search(text):
         return None
     if _CHATTER.search(text):
         return None
-    return len(_phrases("news_comment").findall(text)) + min(len(text), 80) / 80, text
+    return len(phrase_regex("news_comment").findall(text)) + min(len(text), 80) / 80, text

@@ -9,7 +9,7 @@ import polars as pl
 from wikiquake.model.claims import DEATH_KEY, SUDDEN_KINDS, Assertion, Kind
 from wikiquake.model.wikis import WIKIDATA
 from wikiquake.signals.words import section, years
-from wikiquake.wikitext.cues import pattern, phrase_pattern, regex
+from wikiquake.wikitext.cues import is_reporting, pattern, phrase_pattern, regex
 from wikiquake.wikitext.kinds import kind_of
 
 SETS_DEATH_DATE = r"^/\* wb(?:setclaim-create|createclaim-create|setclaim-update)[^*]*\*/ \[\[Property:P570\]\]: "
@@ -31,7 +31,7 @@ _BARE_NAME = re.compile(r"(?i:\+|add(?:ed|ing)? )? ?([^\W\d_][\w.'’-]*(?: [\w.
 def may_report(edits: pl.DataFrame) -> pl.Series:
     """A quick test that lets through every edit in which `reported` finds something."""
     comment, title = pl.col("comment"), pl.col("title")
-    hinted = comment.str.contains(pattern("reports_hint") + "|https?://|P570")
+    hinted = is_reporting(comment) | comment.str.contains("https?://|P570")
     listing = title.str.contains(pattern("death_list"))
     rows = edits.select((hinted | pl.col("new") | listing).fill_null(False)).to_series()
     # The exact patterns are slower, so they see only those rows.

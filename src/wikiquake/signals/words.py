@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wikiquake.model.events import Category
 from wikiquake.wikitext.cues import category_words, common_words
+from wikiquake.wikitext.cues.files import depends_on_cues
 
 # Five letters make "Syria" and "Syrian" one name, in most languages, without a stemmer.
 _STEM_LETTERS = 5
@@ -25,6 +26,7 @@ class Wording(NamedTuple):
     section: str | None
 
 
+@depends_on_cues
 @lru_cache(maxsize=_CACHED)
 def _classify(word: str) -> tuple[str | None, Category | None]:
     """A word's stem if it may be a name, and its category."""
@@ -33,6 +35,7 @@ def _classify(word: str) -> tuple[str | None, Category | None]:
     return word[:_STEM_LETTERS] if is_name else None, category_words().get(word) or category_words().get(singular)
 
 
+@depends_on_cues
 @lru_cache(maxsize=_CACHED)
 def read_wording(text: str) -> Wording:
     names, categories = [], []

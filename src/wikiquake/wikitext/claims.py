@@ -20,7 +20,7 @@ from wikiquake.wikitext.evidence import has_template, infobox_fields, published,
 from wikiquake.wikitext.kinds import kind_of, kind_of_sentence
 from wikiquake.wikitext.prose import Prose
 from wikiquake.wikitext.sentences import Sentence, closest, sentences_of
-from wikiquake.wikitext.triage import Triage
+from wikiquake.wikitext.triage import triage_of
 
 MAX_CLAIMS = 4
 MAX_SOURCES = 5
@@ -50,11 +50,10 @@ class ClaimReader:
     def __init__(self, wiki: str, rules: TitleRules | None = None) -> None:
         self._rules = rules or TitleRules.for_wiki(wiki)
         self._calendar = calendar_of(language(wiki))
-        self._triage = Triage(self._calendar)
 
     def may_claim(self, removed: bytes, added: bytes, day: date) -> bool:
         """A quick test of the changed stretches, XML-escaped or not."""
-        return self._triage.may_claim(removed, added, day)
+        return triage_of(self._calendar).may_claim(removed, added, day)
 
     def read(self, title: str, before: str | None, after: str, day: date) -> Said:
         """`before` is None for a new page."""
@@ -69,8 +68,8 @@ class ClaimReader:
         if regex("death_list").search(title):
             return Said(list(islice(self._listed(title, before, after, day), MAX_CLAIMS)), [])
         removed, added = _paragraphs_only_in(before, after), _paragraphs_only_in(after, before)
-        old = _Side(title, before, removed, day, whole, self._rules, self._calendar, self._triage)
-        now = _Side(title, after, added, day, whole, self._rules, self._calendar, self._triage)
+        old = _Side(title, before, removed, day, whole, self._rules, self._calendar)
+        now = _Side(title, after, added, day, whole, self._rules, self._calendar)
         claims = [*_death(old, now)]
         reworded, gone = _sentence_claims(old, now)
         if new and not claims:
@@ -91,18 +90,10 @@ class _Side:
     """The page before or after the edit. `changed` holds the paragraphs that the other side lacks."""
 
     def __init__(
-        self,
-        title: str,
-        page: str,
-        changed: str,
-        day: date,
-        whole: bool,
-        rules: TitleRules,
-        calendar: Calendar,
-        triage: Triage,
+        self, title: str, page: str, changed: str, day: date, whole: bool, rules: TitleRules, calendar: Calendar
     ) -> None:
         self.title, self.page, self.changed, self.day, self.whole = title, page, changed, day, whole
-        self.calendar, self._rules, self._triage = calendar, rules, triage
+        self.calendar, self._rules = calendar, rules
         self.lead = page[:_MAX_LEAD_CHARACTERS].partition("\n==")[0]
         self.obituary = Obituary(title, page, calendar, day)
         self._years = {each.year for each in fresh_days(day)}
@@ -216,7 +207,7 @@ class _Side:
         return sentence.year_before in self._years if sentence.year_before else self.is_about_now
 
     def _has_date(self, text: str) -> bool:
-        return self._triage.has_date(text.encode(errors="replace"), self.day)
+        return triage_of(self.calendar).has_date(text.encode(errors="replace"), self.day)
 
 
 def _death(old: _Side, now: _Side) -> Iterator[Assertion]:

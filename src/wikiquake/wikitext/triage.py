@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from wikiquake.wikitext.cues import phrase_regex, phrases, regex
+from wikiquake.wikitext.cues.files import depends_on_cues
 from wikiquake.wikitext.dates import Calendar, fresh_days
 from wikiquake.wikitext.evidence import told_dates
 
@@ -74,6 +75,12 @@ class Triage:
         # The second form is for an address, as in /20310314/.
         pattern = rf"(?:(?<![0-9])0?|(?<=20[0-9]{{4}})0?)(?:{numbers})(?![0-9])"
         return sorted(signs), re.compile(pattern.encode()), str(day.year).encode()
+
+
+@depends_on_cues
+@cache
+def triage_of(calendar: Calendar) -> Triage:
+    return Triage(calendar)
 
 
 def _places(text: bytes, sign: bytes) -> Iterator[int]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.model.wikis import WIKIDATA
-from wikiquake.wikitext.cues import pattern
+from wikiquake.wikitext.cues import is_reporting, pattern
 
 # A date with its dash is longer than this, and a correction shorter.
 _MIN_ADDED_BYTES = 8
@@ -38,7 +38,7 @@ def priorities(edits: pl.DataFrame, followed: Collection[tuple[str, str]] = ()) 
     is_person = ~pl.col("bot").fill_null(False)
     has_text = (pl.col("namespace") == ARTICLE_NAMESPACE) & (pl.col("wiki") != WIKIDATA) & (pl.col("rev_id") > 0)
     adds = (delta >= pl.when("new").then(_MIN_NEW_PAGE_BYTES).otherwise(_MIN_ADDED_BYTES)).fill_null(True)
-    tells = comment.str.contains(pattern("reports_hint")) | pl.col("title").str.contains(pattern("death_list"))
+    tells = is_reporting(comment) | pl.col("title").str.contains(pattern("death_list"))
     is_shared = pl.col("user").filter(is_person).n_unique().over("wiki", "title") > 1
     priority = (
         pl.when(~(has_text & is_person).fill_null(False))

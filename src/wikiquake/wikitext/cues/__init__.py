@@ -4,12 +4,12 @@ The methods work without any of it. `en.toml` explains the keys.
 """
 
 import re
-import tomllib
 from functools import cache
-from importlib.resources import files
-from typing import Any
+
+import polars as pl
 
 from wikiquake.model.events import CATEGORIES, Category
+from wikiquake.wikitext.cues.files import cue_files, depends_on_cues
 
 # MediaWiki's undo and rollback summaries link to the undone editor's contributions and talk page in every
 # language, as in "[[Special:Contributions/A|A]] ([[User talk:A|talk]])".
@@ -19,40 +19,39 @@ _YEAR_OR_DECADE = r"^[0-9]{4}(?:s|年|년)?$"
 _BOUNDARY = r"(?-u:\b)"
 
 
-@cache
-def _languages() -> list[dict[str, Any]]:
-    paths = sorted((path for path in files(__name__).iterdir() if path.name.endswith(".toml")), key=str)
-    return [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
-
-
+@depends_on_cues
 @cache
 def has_language(code: str) -> bool:
-    return files(__name__).joinpath(f"{code}.toml").is_file()
+    return any(file.language == code for file in cue_files())
 
 
+@depends_on_cues
 @cache
 def pattern(key: str) -> str:
     """Matches any of a key's regular expressions."""
-    return f"(?i:{'|'.join(pattern for cues in _languages() for pattern in cues.get(key, []))})"
+    return f"(?i:{'|'.join(pattern for _, cues in cue_files() for pattern in cues.get(key, []))})"
 
 
+@depends_on_cues
 @cache
 def regex(key: str) -> re.Pattern[str]:
     return re.compile(pattern(key))
 
 
+@depends_on_cues
 @cache
 def phrase_regex(key: str) -> re.Pattern[str]:
     return re.compile(phrase_pattern(key).replace("(?-u:", "(?a:"))
 
 
+@depends_on_cues
 @cache
 def standing_list_regex() -> re.Pattern[str]:
     return re.compile(standing_list_pattern())
 
 
 def phrases(key: str) -> list[str]:
-    listed = (phrase.strip() for cues in _languages() for phrase in cues.get(key, "").split(","))
+    listed = (phrase.strip() for _, cues in cue_files() for phrase in cues.get(key, "").split(","))
     return [phrase for phrase in listed if phrase]
 
 
@@ -66,10 +65,23 @@ def standing_list_pattern() -> str:
     return f"{_YEAR_OR_DECADE}|{pattern('standing_list')}"
 
 
+def is_reporting(comment: pl.Expr) -> pl.Expr:
+    """True at least where a summary matches a `reports_` cue, or its section `death_section`."""
+
+    def loosely(*keys: str) -> str:
+        return re.sub(r"\\.", lambda escape: "" if escape[0] == r"\b" else escape[0], "|".join(map(pattern, keys)))
+
+    words = comment.str.replace_all(r"/\*.*?\*/", "").str.strip_chars()
+    section = comment.str.extract(r"/\* ?([^*]+?) ?\*/")
+    keys = {key: None for _, cues in cue_files() for key in cues if key.startswith("reports_")}
+    return words.str.contains(loosely(*keys)) | section.str.contains(loosely("death_section")).fill_null(False)
+
+
 def list_pattern() -> str:
     return pattern("list")
 
 
+@depends_on_cues
 @cache
 def phrase_pattern(key: str) -> str:
     """Matches any of a key's phrases as whole words; a phrase that ends in `*` may go on."""
@@ -81,16 +93,19 @@ def phrase_pattern(key: str) -> str:
     return f"(?i:{'|'.join(map(bounded, phrases(key)))})"
 
 
+@depends_on_cues
 @cache
 def category_words() -> dict[str, Category]:
     return {word: category for category in CATEGORIES for word in phrases(category)}
 
 
+@depends_on_cues
 @cache
 def upheaval_words() -> frozenset[str]:
     return frozenset(phrases("upheaval"))
 
 
+@depends_on_cues
 @cache
 def common_words() -> frozenset[str]:
     """Words that say what kind of thing a page is, or nothing, rather than which one."""
