@@ -116,7 +116,7 @@ def test_a_story_is_not_told_again_after_a_merge(path):
     ],
 )
 def test_filters(path, wanted, expected):
-    stories = burst(QUAKE), burst("Orla Venn", 6, 300, who="B"), burst("Tarnhold", 12, 500, who="C", wiki="dewiki")
+    stories = burst(QUAKE), burst("Orla Venn", 7, 300, who="B"), burst("Tarnhold", 12, 500, who="C", wiki="dewiki")
     play(path, [batch(*stories)], wanted=wanted)
     assert [alert["event"]["title"] for alert in queued(path)] == expected
 
@@ -265,7 +265,7 @@ def test_a_checkpoint_cannot_run_code(path, tmp_path):
 
 
 def test_a_briefing_selects(path):
-    play(path, [batch(burst(QUAKE, 12), burst("Orla Venn", 8, 900, who="B"), burst("Tam Kessler", 7, 1000, who="C"))])
+    play(path, [batch(burst(QUAKE, 12), burst("Orla Venn", 10, 900, who="B"), burst("Tam Kessler", 9, 1000, who="C"))])
 
     def titles(**options):
         return [event.title for event in stored(path, **options)]

@@ -5,6 +5,7 @@ import sys
 import threading
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import islice
 
 import feedparser
 import httpx
@@ -126,7 +127,8 @@ def test_health_and_metrics(client, path):
 
 def changes(reply, count):
     found, kind, number = [], None, None
-    for line in reply.iter_lines():
+    # The status keeps coming, so a missing change would be awaited for ever.
+    for line in islice(reply.iter_lines(), 400):
         field, _, value = line.partition(": ")
         kind, number = value if field == "event" else kind, value if field == "id" else number
         if field == "data" and kind == "change":
@@ -139,8 +141,8 @@ def changes(reply, count):
 def test_changes_come_live_and_resume_without_loss(client, path):
     with client.stream("GET", "/api/changes?after=0") as reply:
         (*_, (last, _)) = changes(reply, 3)
-    play(path, [Batch(edits=table(burst("Tam Kessler", 8, DAY + 400, who="E")))], ends=False)
-    later = Batch(edits=table(burst("Ilse Marr", 8, DAY + 600, who="F")))
+    play(path, [Batch(edits=table(burst("Tam Kessler", 12, DAY + 400, who="E")))], ends=False)
+    later = Batch(edits=table(burst("Ilse Marr", 12, DAY + 600, who="F")))
     with client.stream("GET", "/api/changes", headers={"Last-Event-ID": last}) as reply:
         writer = threading.Timer(0.6, play, [path, [later]])
         writer.start()
@@ -171,7 +173,7 @@ def test_judgements_outlast_the_server_and_export_as_labels(path, tmp_path):
 def test_tips_are_shown_and_counted_only_on_request(client, path):
     said = {"key": "death", "basis": "death", "kind": "death", "sentence": "He <b>died</b> today.", "sources": []}
     before, rows = titles(client), [edit(DAY + 400, "Tam Kessler", "Eve", claims=[said], rev_id=9)]
-    play(path, [Batch(edits=table(rows + burst("Ilse Marr", 8, DAY + 600, who="F")))])
+    play(path, [Batch(edits=table(rows + burst("Ilse Marr", 12, DAY + 600, who="F")))])
     (tip,) = client.get("/api/events?level=tip").json()["events"]
     assert (tip["headline"], sorted(titles(client))) == (said["sentence"], sorted([*before, "Ilse Marr"]))
     assert [address for address in ("/", "/feed.atom") if "Kessler" in client.get(address).text] == []
