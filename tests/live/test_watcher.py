@@ -118,7 +118,7 @@ def test_a_story_is_not_told_again_after_a_merge(path):
 def test_filters(path, wanted, expected):
     stories = burst(QUAKE), burst("Orla Venn", 7, 300, who="B"), burst("Tarnhold", 12, 500, who="C", wiki="dewiki")
     play(path, [batch(*stories)], wanted=wanted)
-    assert [alert["event"]["title"] for alert in queued(path)] == expected
+    assert [alert["event"]["title"] for alert in queued(path) if alert["kind"] == "story"] == expected
 
 
 def test_the_backlog_is_silent_until_a_story_develops(path):

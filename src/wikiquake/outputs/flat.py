@@ -33,8 +33,8 @@ EVENT_FIELDS: dict[str, Callable[[Event], Value]] = {
 NEWS_FIELDS: dict[str, Callable[[Event], Value]] = {
     "headline": lambda event: event.headline,
     "kind": lambda event: event.kind,
-    "tipped_at": lambda event: event.tipped_at and timestamp(event.tipped_at),
-    "breaking_at": lambda event: event.breaking_at and timestamp(event.breaking_at),
+    "tipped_at": lambda event: timestamp(event.tipped_at) if event.tipped_at else None,
+    "breaking_at": lambda event: timestamp(event.breaking_at) if event.breaking_at else None,
     "diff_url": lambda event: claim.diff_url if (claim := headline_claim(event)) else None,
     "sources": lambda event: LIST_SEPARATOR.join(claim.sources) or None if (claim := headline_claim(event)) else None,
 }
