@@ -74,7 +74,7 @@ def texts(bench: Bench) -> None:
 
 
 def _simulated(count: int, wiki: Wiki, chance: random.Random) -> tuple[pl.DataFrame, set[int]]:
-    """The edits, and the ids of the death notices. The words compress about as wikitext does, to a third."""
+    """The edits, and the ids of the death notices. The words compress to about a quarter."""
     words = ["".join(chance.choices(ascii_lowercase, k=chance.randint(2, 10))) for _ in range(3000)]
     weights = list(accumulate(rank**-1.1 for rank in range(1, len(words) + 1)))
     lines = [" ".join(chance.choices(words, cum_weights=weights, k=60)).capitalize() + "." for _ in range(4000)]

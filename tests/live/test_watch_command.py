@@ -99,9 +99,7 @@ def test_replays_of_the_real_captures_give_the_events_of_detect(real_data, tmp_p
 
 
 def test_settings_come_from_a_file_the_environment_and_flags(tmp_path, monkeypatch):
-    table([*burst(QUAKE), *burst("Orla Venn", 6, who="B")]).drop("tags", "links", "links_touched", "words").write_csv(
-        tmp_path / "e.csv"
-    )
+    table([*burst(QUAKE), *burst("Orla Venn", 6, who="B")]).drop(pl.selectors.list()).write_csv(tmp_path / "e.csv")
     (tmp_path / "watch.toml").write_text('replay = "e.csv"\nformat = "jsonl"\nlevel = "notable"\nspeed = 100000\n')
     (tmp_path / "titles").write_text("\ufefforla_venn \r\n\r\n", encoding="utf-8")
 
@@ -225,7 +223,8 @@ def test_a_store_whose_clock_was_pushed_ahead_is_set_back(path, tmp_path):
 
 def test_a_story_on_a_real_mediawiki_is_quoted_followed_and_retracted(mediawiki, path, tmp_path):
     title, alerts = "Lake Ferrand dam collapse", tmp_path / "alerts.jsonl"
-    claim = "The dam gave way before dawn and flooded four villages in the valley below."
+    today = datetime.now(UTC)
+    claim = f"On {today.day} {today:%B %Y}, the dam collapsed and flooded four villages in the valley below."
     text = "The Lake Ferrand dam is a dam.\n"
     mediawiki.edit(title, text, "Founder")
 
@@ -242,7 +241,9 @@ def test_a_story_on_a_real_mediawiki_is_quoted_followed_and_retracted(mediawiki,
     ):
         wait_for(lambda: status(path).state == "live")
         time.sleep(1)  # The backlog ends with the second of the start.
-        text += f"\n{claim}<ref>https://news.example/dam</ref>\n"
+        text += f"\n{claim}<ref>https://news.example/dam</ref>\n\n"
+        mediawiki.edit(title, text, "Witness")
+        wait_for(lambda: read_edits(path).filter(title=title)["claims"].list.len().sum())
         for n in range(7):
             text += f"* {n}\n"
             mediawiki.edit(title, text, f"Reporter{n}")
@@ -250,8 +251,12 @@ def test_a_story_on_a_real_mediawiki_is_quoted_followed_and_retracted(mediawiki,
         assert (story["quote"]["sentence"], story["quote"]["sources"]) == (claim, ["https://news.example/dam"])
         assert story["event"]["pages"][0]["url"].startswith(mediawiki.url)
         (event,) = [event for event in stored(path) if event.title == title]
-        assert claim in event.developments[0].summary
-        assert event.id in {found.id for found in detect(last="10m", api_url=mediawiki.api_url)}
+        assert claim in [said.sentence for said in event.claims]
+        assert event.id in {found.id for found in detect(path)}
+        # There, text counts from its edit and not from its arrival, so the story has another start and id.
+        assert (title, claim) in {
+            (found.title, found.headline) for found in detect(last="10m", api_url=mediawiki.api_url)
+        }
 
         mediawiki.move(title, "Ferrand flood")
         wait_for(lambda: "Ferrand flood" in [event.title for event in stored(path)])
