@@ -99,7 +99,7 @@ def test_replays_of_the_real_captures_give_the_events_of_detect(real_data, tmp_p
 
 
 def test_settings_come_from_a_file_the_environment_and_flags(tmp_path, monkeypatch):
-    table([*burst(QUAKE), *burst("Orla Venn", 6, who="B")]).drop(pl.selectors.list()).write_csv(tmp_path / "e.csv")
+    table([*burst(QUAKE), *burst("Orla Venn", 7, who="B")]).drop(pl.selectors.list()).write_csv(tmp_path / "e.csv")
     (tmp_path / "watch.toml").write_text('replay = "e.csv"\nformat = "jsonl"\nlevel = "notable"\nspeed = 100000\n')
     (tmp_path / "titles").write_text("\ufefforla_venn \r\n\r\n", encoding="utf-8")
 
