@@ -53,7 +53,7 @@ def start(path, clock, rows=()):
 def stop_for_a_week(path, clock):
     start(path, clock)
     clock.minute = 8 * DAY
-    for day, (title, editors) in enumerate([("Orla Venn", 12), (QUAKE, 20), ("Tarnhold", 11)], 1):
+    for day, (title, editors) in enumerate([("Orla Venn", 12), (QUAKE, 36), ("Tarnhold", 24)], 1):
         rows = burst(title, editors, day * DAY, who=title)
         play(path, [read(rows, day * DAY + 200), Batch(trouble="no network")], ends=False)
     assert queued(path) == []
@@ -62,7 +62,7 @@ def stop_for_a_week(path, clock):
 
 def test_a_long_stop_gives_one_briefing_through_restarts_and_then_alerts(path, clock):
     stop_for_a_week(path, clock)
-    fresh = burst("Port Sable", 12, 8 * DAY + 1, gap=1, who="B")
+    fresh = burst("Port Sable", 28, 8 * DAY + 1, gap=0.5, who="B")
     play(path, live(clock, range(8 * DAY + 5, 8 * DAY + 20, 5), fresh))
     assert told(path) == [("briefing", QUAKE), ("story", "Port Sable")]
     assert len(queued(path)[0]["briefing"]["ids"]) == 3
