@@ -88,6 +88,7 @@ def test_a_fresh_date_is_read_in_any_language_and_an_old_one_is_not(wiki, writte
         "It has a pier and a light.<ref>https://web.archive.org/web/20310314/https://a.example</ref>",
         "It has a pier and a light.{{citation needed|date=14 March 2031}}",
         "This page needs a picture. [[User:A|A]] 12:30, 14 March 2031 (UTC)",
+        "* A history of the harbour, by B. Lind, 13 March 2031, with maps.",
         "As of 14 March 2031 it has two piers.",
         "The new pier opens on 17 March 2031.",
         "The new pier will open on 14 March 2031.",

@@ -116,10 +116,10 @@ class Calendar:
         return {str(number), "".join(chr(ord(self._zero) + int(digit)) for digit in str(number))}
 
     def signs(self, day: date) -> set[str]:
-        """Any way of writing the date holds one of these. They leave out first letters, whose case varies."""
+        """Any way of writing the date holds one of these."""
         forms = [form for form, month in (self._months | self._stems).items() if month == day.month]
-        parts = {form[1:] if form[0] != form[0].upper() else form for form in forms if len(form) > len("may")}
-        parts |= {case for form in forms if len(form) <= len("may") for case in (form, form.title())}
+        parts = {form[0].upper() + form[1:] for form in forms}
+        parts |= set(forms if self.code != "en" else ())
         parts |= self.numerals(day.year) | {f"{day.month}{sign}" for sign in "月월" if self.code[:2] in "ja zh ko"}
         return {part for part in parts if not any(other in part for other in parts - {part})}
 

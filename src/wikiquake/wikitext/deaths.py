@@ -53,7 +53,11 @@ class Obituary:
             living = any(phrase_regex("living_category").fullmatch(name) for name in names)
             return living, any(years.intersection(self._calendar.years(name)) for name in dead)
 
-        if status(before) != (True, False) or status(after) != (False, True):
+        if (
+            not any(str(year) in after for year in years)
+            or status(before) != (True, False)
+            or status(after) != (False, True)
+        ):
             return False
         # Someone may only now have learnt of it.
         fields = infobox_fields(without_citations(self._page))

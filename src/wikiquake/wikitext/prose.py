@@ -29,13 +29,12 @@ _STYLING = re.compile(r"</?[A-Za-z][^<>]*+>|'{2,}|__[A-Z]++__")
 # Templates at the start of a line or after a full stop are boxes, notes and requests, not words of a sentence.
 _IDLE_GAPS = re.compile(rf"^[ {GAP}]++$|^{GAP}++(?=''')|(?<=[.!?。！？,;\x02]){GAP}++", re.MULTILINE)
 _LIST_MARKS = "*#:;"
-# Headings, rows, rules, and indented notes to the reader.
-_NOT_TEXT = ("=", "|", "!", "----", ":", ";")
+# Headings, rows, rules, indented notes to the reader, and the end of a box whose start is not known.
+_NOT_TEXT = ("=", "|", "!", "----", ":", ";", "}}")
 
 
 class Paragraph(NamedTuple):
     text: str
-    in_lead: bool
     listed: bool
 
 
@@ -55,7 +54,7 @@ class Prose:
     def paragraphs(self) -> Iterator[Paragraph]:
         """Paragraphs and list items, without headings and tables."""
         lines: list[str] = []
-        in_lead, tables = True, 0
+        tables = 0
         for line in [*self._text.split("\n"), ""]:
             bare = line.lstrip(" \t:")
             tables += bare.startswith("{|")
@@ -64,11 +63,10 @@ class Prose:
                 lines.append(line)
                 continue
             if lines:
-                yield Paragraph(_decoded(" ".join(lines)), in_lead, listed=False)
+                yield Paragraph(_decoded(" ".join(lines)), listed=False)
                 lines = []
             if is_text:
-                yield Paragraph(_decoded(line.lstrip(_LIST_MARKS + " ")), in_lead, listed=True)
-            in_lead &= not line.startswith("==")
+                yield Paragraph(_decoded(line.lstrip(_LIST_MARKS + " ")), listed=True)
             tables -= tables > 0 and bare.startswith("|}")
 
     @property

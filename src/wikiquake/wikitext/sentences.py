@@ -42,7 +42,6 @@ class Sentence:
 
     text: str
     citations: tuple[int, ...]
-    in_lead: bool
     listed: bool
     year_before: int | None
 
@@ -69,7 +68,7 @@ def sentences_of(prose: Prose, calendar: Calendar) -> Iterator[Sentence]:
             text = " ".join(CITATION.sub("", marked).split())
             text = _LOOSE_ENDS.sub("", _GAP_IN_BRACKETS.sub("", text))
             citations = tuple(map(int, CITATION.findall(marked)))
-            sentence = Sentence(text, citations, paragraph.in_lead, paragraph.listed, year)
+            sentence = Sentence(text, citations, paragraph.listed, year)
             if len(sentence.words) >= _MIN_WORDS and not _DEBRIS.search(text):
                 yield sentence
             year = next(reversed(calendar.years(text)), year)

@@ -1,7 +1,6 @@
 """The quick test that spares nearly all edits a reading for claims."""
 
 import re
-from collections.abc import Iterator
 from datetime import date
 from functools import cache, lru_cache
 
@@ -14,6 +13,8 @@ from wikiquake.wikitext.evidence import told_dates
 _BYTES_BEFORE, _BYTES_AFTER = 70, 60
 # A toll is brought up to date, and a name listed, by a small edit.
 _MAX_SMALL_BYTES = 2500
+# Longer stretches are mostly pages blanked or restored, and are searched only for the year.
+_MAX_SEARCHED_BYTES = 8000
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _NAME_AND_AGE = re.compile(rb"\]\],? \(?[0-9]{2,3}[,)]")
 _FIGURE = re.compile(rb"(?<![\w/=.,%#:-])[0-9]{1,3}(?:[,.][0-9]{3})?(?![\w/%|-])")
@@ -44,16 +45,15 @@ class Triage:
 
     def has_date(self, text: bytes, day: date) -> bool:
         """A fresh date, or a category of this year's deaths."""
-        signs, numbers, year = self._signs(day)
-        for sign in signs:
-            if sign not in text:
-                continue
-            for at in _places(text, sign):
+        signs, years, numbers = self._signs(day)
+        for sign in signs if len(text) <= _MAX_SEARCHED_BYTES else years:
+            at = -1
+            while (at := text.find(sign, at + 1)) >= 0:
                 if numbers.search(text, max(at - 24, 0), at + len(sign) + 24):
                     around = text[max(at - _BYTES_BEFORE, 0) : at + _BYTES_AFTER].decode(errors="ignore")
                     if any(each.within(day) for each in told_dates(around, self._calendar)):
                         return True
-                if sign == year and (link := text.rfind(b"[[", max(at - _BYTES_BEFORE, 0), at)) >= 0:
+                if sign in years and (link := text.rfind(b"[[", max(at - _BYTES_BEFORE, 0), at)) >= 0:
                     name = text[link : at + _BYTES_AFTER].partition(b"]")[0].partition(b":")[2]
                     if name and regex("death_category").search(name.decode(errors="ignore")):
                         return True
@@ -68,23 +68,17 @@ class Triage:
                     return bool(phrase_regex("casualties").search(around.decode(errors="ignore")))
         return False
 
-    def _signs_of(self, day: date) -> tuple[list[bytes], re.Pattern[bytes], bytes]:
+    def _signs_of(self, day: date) -> tuple[list[bytes], list[bytes], re.Pattern[bytes]]:
         days = fresh_days(day)
         signs = {sign.encode() for each in (days[0], days[-1]) for sign in self._month_signs(each.replace(day=1))}
         numbers = "|".join(sorted(numeral for each in days for numeral in self._calendar.numerals(each.day)))
         # The second form is for an address, as in /20310314/.
         pattern = rf"(?:(?<![0-9])0?|(?<=20[0-9]{{4}})0?)(?:{numbers})(?![0-9])"
-        return sorted(signs), re.compile(pattern.encode()), str(day.year).encode()
+        years = {numeral.encode() for each in days for numeral in self._calendar.numerals(each.year)}
+        return sorted(signs), sorted(years), re.compile(pattern.encode())
 
 
 @depends_on_cues
 @cache
 def triage_of(calendar: Calendar) -> Triage:
     return Triage(calendar)
-
-
-def _places(text: bytes, sign: bytes) -> Iterator[int]:
-    at = text.find(sign)
-    while at >= 0:
-        yield at
-        at = text.find(sign, at + len(sign))
