@@ -92,7 +92,12 @@ def _death(old: PageSide, now: PageSide) -> Iterator[Assertion]:
     cited = addresses_of(now.prose, sentence.citations if told and sentence else range(now.prose.citations))
     sources = tuple(address for address in cited if address not in old.page)
     yield Assertion(
-        key=DEATH_KEY, basis="death", kind="death", date=died, sentence=sentence and sentence.shown, sources=sources
+        key=DEATH_KEY,
+        basis="death",
+        kind="death",
+        date=died,
+        sentence=sentence.shown if sentence else None,
+        sources=sources,
     )
 
 
@@ -143,9 +148,9 @@ def _new_page(now: PageSide) -> Iterator[Assertion]:
     yield Assertion(
         key=key_of(first) if first else _PAGE_KEY,
         basis="new_page",
-        kind=now.page_kind or (first and kind_of_sentence(first.text, now.calendar.code)),
+        kind=now.page_kind or kind_of_sentence(first.text if first else "", now.calendar.code),
         date=next(iter(dated), None),
-        sentence=first and first.shown,
+        sentence=first.shown if first else None,
         sources=tuple(now.fresh_sources(range(now.prose.citations)))[:MAX_SOURCES],
     )
 

@@ -17,7 +17,8 @@ _MAX_SMALL_BYTES = 2500
 _MAX_SEARCHED_BYTES = 8000
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _NAME_AND_AGE = re.compile(rb"\]\],? \(?[0-9]{2,3}[,)]")
-_FIGURE = re.compile(rb"(?<![\w/=.,%#:-])[0-9]{1,3}(?:[,.][0-9]{3})?(?![\w/%|-])")
+# It starts with the digit, which lets the search skip ahead.
+_FIGURE = re.compile(rb"[0-9](?<![\w/=.,%#:-][0-9])[0-9]{0,2}(?:[,.][0-9]{3})?(?![\w/%|-])")
 _BYTES_AROUND_FIGURE = 40
 _BRACE = ord("{")
 
@@ -26,16 +27,17 @@ class Triage:
     def __init__(self, calendar: Calendar) -> None:
         self._calendar = calendar
         self._signs = lru_cache(16384)(self._signs_of)
-        self._month_signs = lru_cache(1024)(calendar.signs)
+        self._month_signs = lru_cache(1024)(self._month_signs_of)
+        self._numbers = cache(self._numbers_of)
         names = {name for key in ("current_template", "death_template") for name in phrases(key)}
         spelled = {re.escape(case.rstrip("*").encode()) for name in names for case in (name, name.capitalize())}
         self._template = re.compile(rb"\{\{ ?(?:%b)" % b"|".join(sorted(spelled)))
         self._casualties = [word.rstrip("*").encode() for word in phrases("casualties")]
 
     def may_claim(self, removed: bytes, added: bytes, day: date) -> bool:
-        if self.has_date(added, day) or self.has_date(removed, day):
+        if self.has_date(added, day) or (removed and self.has_date(removed, day)):
             return True
-        if (_BRACE in added and self._template.search(added)) or (_BRACE in removed and self._template.search(removed)):
+        if _BRACE in added and self._template.search(added):
             return True
         if len(added) > _MAX_SMALL_BYTES or len(removed) > _MAX_SMALL_BYTES:
             return False
@@ -47,6 +49,8 @@ class Triage:
         """A fresh date, or a category of this year's deaths."""
         signs, years, numbers = self._signs(day)
         for sign in signs if len(text) <= _MAX_SEARCHED_BYTES else years:
+            if sign not in text:
+                continue
             at = -1
             while (at := text.find(sign, at + 1)) >= 0:
                 if numbers.search(text, max(at - 24, 0), at + len(sign) + 24):
@@ -70,12 +74,18 @@ class Triage:
 
     def _signs_of(self, day: date) -> tuple[list[bytes], list[bytes], re.Pattern[bytes]]:
         days = fresh_days(day)
-        signs = {sign.encode() for each in (days[0], days[-1]) for sign in self._month_signs(each.replace(day=1))}
-        numbers = "|".join(sorted(numeral for each in days for numeral in self._calendar.numerals(each.day)))
+        signs, years = self._month_signs(days[0].replace(day=1), days[-1].replace(day=1))
+        return signs, years, self._numbers(tuple(each.day for each in days))
+
+    def _month_signs_of(self, *months: date) -> tuple[list[bytes], list[bytes]]:
+        signs = {sign.encode() for month in months for sign in self._calendar.signs(month)}
+        years = {numeral.encode() for month in months for numeral in self._calendar.numerals(month.year)}
+        return sorted(signs), sorted(years)
+
+    def _numbers_of(self, days: tuple[int, ...]) -> re.Pattern[bytes]:
+        numbers = "|".join(sorted(numeral for day in days for numeral in self._calendar.numerals(day)))
         # The second form is for an address, as in /20310314/.
-        pattern = rf"(?:(?<![0-9])0?|(?<=20[0-9]{{4}})0?)(?:{numbers})(?![0-9])"
-        years = {numeral.encode() for each in days for numeral in self._calendar.numerals(each.year)}
-        return sorted(signs), sorted(years), re.compile(pattern.encode())
+        return re.compile(rf"(?:(?<![0-9])|(?<=20[0-9]{{4}}))0?(?:{numbers})(?![0-9])".encode())
 
 
 @depends_on_cues
