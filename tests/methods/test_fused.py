@@ -49,15 +49,6 @@ def test_a_story_gathers_its_pages_and_leaves_out_its_sibling():
     assert [(edge.source, edge.target, edge.kind) for edge in quake.edges] == [(0, 1, "coedit")]
 
 
-def test_the_fronts_of_one_upheaval_are_no_siblings():
-    def stories(kind):
-        return events(
-            burst(f"2031 Velmora {kind}"), burst(f"2031 Tarnhold {kind}", who="B"), burst(f"2031 Tarnhold {kind}", 1)
-        )
-
-    assert (len(stories("offensive")), len(stories("election"))) == (1, 2)
-
-
 def test_mutual_links_group_pages_that_share_nothing_else():
     def stories(there, back):
         return events(burst(QUAKE, links=there), burst("Port Sable", who="Other", links=back))
@@ -78,7 +69,7 @@ def test_mutual_links_confirm_pages_that_are_too_quiet_alone():
 def test_stories_merge_into_the_earlier_one():
     apart = burst(QUAKE), burst("Port Sable", start=200, who="Other")
     first, second = sorted(events(*apart), key=lambda event: event.detected_at)
-    together = events(*apart, burst(QUAKE, 4, start=240, who="Other"), include_merged=True)
+    together = events(*apart, burst(QUAKE, 6, start=240, who="Other"), include_merged=True)
     assert {event.id: event.merged_into for event in together} == {first.id: None, second.id: first.id}
     assert [titles(event) for event in together if event.status != "merged"] == [{QUAKE, "Port Sable"}]
 

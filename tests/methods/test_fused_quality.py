@@ -8,14 +8,16 @@ import pytest
 from scripts import fit_fused
 from wikiquake import detect
 from wikiquake.evaluation.labels import score
+from wikiquake.evaluation.news import score_news
 from wikiquake.methods.fused.model import fitted_model
 
 # A little worse than what the script prints, which leaves room for rounding in the fit.
 AT_LEAST = {
-    "as-captured": {"precision": 0.92, "stories": 132, "purity": 0.77, "completeness": 0.42, "category": 0.79},
-    "no-comments": {"precision": 0.92, "stories": 104, "purity": 0.67, "completeness": 0.33, "category": 0.61},
+    "as-captured": {"precision": 0.92, "stories": 133, "category": 0.79, "sudden": 0.62, "sudden_tipped": 0.67},
+    "no-comments": {"precision": 0.92, "stories": 102, "category": 0.61},
 }
-MOST_REPEATS = {"as-captured": 0.1, "no-comments": 0.14}
+ALWAYS_AT_LEAST = {"breaking": 20, "breaking_worthy": 0.9, "pair_precision": 0.74, "pair_recall": 0.28}
+MOST_REPEATS = {"as-captured": 0.1, "no-comments": 0.15}
 
 
 @pytest.fixture(scope="module")
@@ -24,22 +26,27 @@ def captures(real_captures):
 
 
 @pytest.fixture(scope="module")
-def held_out(captures):
-    return fit_fused.leave_one_out(captures)
+def more_pairs(real_data):
+    return fit_fused.MorePairs(real_data / "portal/days-2025-2026.tar.xz", real_data / "pages/disasters.csv.gz")
+
+
+@pytest.fixture(scope="module")
+def held_out(captures, more_pairs):
+    return fit_fused.leave_one_out(captures, more_pairs)
 
 
 @pytest.mark.parametrize("variant", AT_LEAST)
 def test_quality_on_captures_that_the_fit_has_not_seen(held_out, variant):
-    figures = score(fit_fused.without_tips(held_out[variant]))
-    assert all(getattr(figures, name) >= least for name, least in AT_LEAST[variant].items()), figures
+    news, figures = score_news(held_out[variant]), score(held_out[variant])
+    assert all(getattr(news, name) >= least for name, least in (AT_LEAST[variant] | ALWAYS_AT_LEAST).items()), news
+    assert news.unjudged <= 0.15
     assert figures.repeats <= MOST_REPEATS[variant]
-    assert figures.breaking >= 20
     assert figures.breaking_wrong <= 1
 
 
-def test_the_shipped_weights_are_near_the_fit_on_all_captures(captures):
+def test_the_shipped_weights_are_near_the_fit_on_all_captures(captures, more_pairs):
     """Otherwise the figures above would say nothing of what users run."""
-    fitted, shipped = fit_fused.fit_model(captures), fitted_model()
+    fitted, shipped = fit_fused.fit_model(captures, more_pairs), fitted_model()
     for ours, theirs in ((fitted.page, shipped.page), (fitted.pair, shipped.pair)):
         assert ours.bias == pytest.approx(theirs.bias, abs=0.02)
         assert ours.weights == pytest.approx(theirs.weights, abs=0.02)

@@ -15,7 +15,7 @@ from wikiquake.live.moves import suppressed_page, titles_of
 from wikiquake.live.outbox import AlertFilter, Outbox
 from wikiquake.live.store import Store
 from wikiquake.live.tombstones import blank_in_log
-from wikiquake.methods.fused.grouping.story import development_without_sections, event_without_sections
+from wikiquake.methods.fused.grouping.describing import development_without_sections, event_without_sections
 from wikiquake.methods.headlines import without_claims
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.alerts import Alert, Quote

@@ -18,6 +18,7 @@ SETS_DEATH_DATE = r"^/\* wb(?:setclaim-create|createclaim-create|setclaim-update
 _MIN_NEW_PAGE_BYTES = 150
 # A name with its source. Less is a correction.
 _MIN_LISTING_BYTES = 100
+_MAX_REPORT_CHARACTERS = 150
 _FRESH_DAYS = 3
 _SUMMARIES: dict[Kind, str] = {"death": "reports_death", "office": "reports_office", "legal": "reports_legal"}
 _SECTION = re.compile(r"/\*.*?\*/")
@@ -59,8 +60,8 @@ def reported(
     if new:
         return _created(title, day) if delta is None or delta >= _MIN_NEW_PAGE_BYTES else []
     sources = fresh_sources(words, day)
-    # A summary that names another year is about history.
-    if years(words) - {str(day.year)}:
+    # A summary that names another year is about history, and a long one argues rather than reports.
+    if years(words) - {str(day.year)} or len(re.sub(r"https?://\S+", "", words)) > _MAX_REPORT_CHARACTERS:
         words = ""
     for kind, key in _SUMMARIES.items():
         if regex(key).search(words) and (kind != "death" or _may_be_a_person(title)):
@@ -78,8 +79,10 @@ def fresh_sources(text: str, day: date) -> tuple[str, ...]:
 
 
 def _may_be_a_person(title: str) -> bool:
+    """A person's name has no year, ends in a capital, and tells of no happening."""
     name = title.partition(" (")[0]
-    return not (years(name) or regex("list").search(name) or regex("event_title").search(title))
+    is_a_thing = years(name) or name.split()[-1][0].islower() or kind_of(name) or regex("not_a_person").search(name)
+    return not (is_a_thing or regex("list").search(name) or regex("event_title").search(title))
 
 
 def _is_fresh(numbers: Sequence[str], day: date) -> bool:

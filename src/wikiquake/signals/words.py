@@ -17,6 +17,7 @@ _YEAR = re.compile(r"(?<![0-9])[12][0-9]{3}(?![0-9])")
 _SECTION = re.compile(r"/\* ?([^*]+?) ?\*/")
 # Links to other namespaces and addresses name tools and sources, not subjects.
 _NOT_PROSE = re.compile(r"\[\[:?[^\[\]|:]+:[^ ][^\[\]]*\]\]|https?://\S+")
+_QUALIFIER = re.compile(r" \([^()]*\)$")
 _CACHED = 10_000
 
 
@@ -50,7 +51,7 @@ def read_wording(text: str) -> Wording:
 
 def subject_words(title: str) -> list[str]:
     """A title's words and numbers, without the qualifier in brackets."""
-    return _WORD_OR_NUMBER.findall(title.partition(" (")[0].lower())
+    return _WORD_OR_NUMBER.findall(_QUALIFIER.sub("", title).lower())
 
 
 def years(title: str) -> frozenset[str]:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import polars as pl
 
 from wikiquake.errors import InputError
+from wikiquake.methods.fused.grouping.membership import Membership
 from wikiquake.methods.fused.grouping.stories import Stories
-from wikiquake.methods.fused.grouping.ties import Ties
 from wikiquake.methods.fused.model import Model, fitted_model
 from wikiquake.methods.fused.scoring.context import WINDOW
-from wikiquake.methods.fused.scoring.scorer import FOLLOWING_CONFIDENCE, MEMORY, PageScorer, ScoredEdits
+from wikiquake.methods.fused.scoring.scorer import MEMORY, PageScorer, ScoredEdits
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.events import Event
+
+_LEAST_CONFIDENCE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,9 +23,9 @@ class Fused:
     min_confidence: float = 0.8
 
     def __post_init__(self) -> None:
-        if not isinstance(self.min_confidence, int | float) or not FOLLOWING_CONFIDENCE <= self.min_confidence < 1:
+        if not isinstance(self.min_confidence, int | float) or not _LEAST_CONFIDENCE <= self.min_confidence < 1:
             raise InputError(
-                f"min_confidence is {self.min_confidence!r}; give a number from {FOLLOWING_CONFIDENCE} to under 1"
+                f"min_confidence is {self.min_confidence!r}; give a number from {_LEAST_CONFIDENCE} to under 1"
             )
 
     def tracker(self, model: Model | None = None) -> "FusedTracker":
@@ -52,12 +54,12 @@ class FusedTracker:
         if self.stories is None:
             if observed.since is None:
                 return []
-            self.stories = Stories(Ties(self._model.pair), self._min_confidence, observed.since)
+            self.stories = Stories(Membership(self._model, observed.since), self._min_confidence)
         scored, arrivals = observed.of_interest(self.stories.pages.keys())
         for position in arrivals:
             self.stories.see(scored, position, observed.notices)
         self.stories.pass_time(now)
-        return self.stories.changes()
+        return self.stories.members.changes()
 
     def finish(self, observed: ScoredEdits, now: int) -> list[Event]:
         return []

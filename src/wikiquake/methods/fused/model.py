@@ -1,4 +1,4 @@
-"""The two logistic models of `fused`: is a page in the news, and are two pages one story."""
+"""The two logistic models of `fused`: is a page in the news, and does it belong to a story."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -25,6 +25,8 @@ class Logistic(msgspec.Struct, frozen=True):
 class Model(msgspec.Struct, frozen=True):
     page: Logistic
     pair: Logistic
+    # The beginnings of words that many titles have, and that so name nothing in particular.
+    common_names: frozenset[str] = frozenset()
 
 
 @cache

@@ -1,5 +1,6 @@
 """When a story is worth interrupting someone for: it is of a sudden kind, and many came to it fast."""
 
+from wikiquake.methods.fused.grouping.kinds import claimed_kind, kind_and_category
 from wikiquake.methods.fused.grouping.story import Story
 from wikiquake.methods.fused.scoring.context import CROWD, HOUR, WINDOW
 from wikiquake.model.claims import SUDDEN_KINDS, Kind
@@ -16,27 +17,35 @@ _SCALE: dict[Kind | None, float] = {"election": 1.5, "business": 2, "science": 2
 
 
 def is_breaking(story: Story, now: int) -> bool:
-    kind, lead = story.kind, story.lead
+    (kind, _), lead = kind_and_category(story), story.lead
     if kind not in SUDDEN_KINDS and kind not in _SCALE:
         return False
     # A season's page is busy all season, and an old disaster's on its anniversaries.
-    scale = _SCALE.get(kind, 1) if story.is_of_today else _SCALE[None]
+    scale = _SCALE.get(kind, 1) if _is_of_today(story) else _SCALE[None]
     # Chosen pages come with all their edits, however little of their wiki is seen.
-    rate = _FULL_RATE if lead.latest.few_pages else max(page.latest.wiki_rate for page in story.pages)
+    rate = _FULL_RATE if lead.latest.few_pages else max(page.latest.wiki_rate for page in story.ties)
     needed = _EDITORS_AT_FULL_RATE * rate / _FULL_RATE
     # Fewer than a crowd prove nothing, so a quiet wiki or a sample gets longer to find one.
     seconds = min(_RUSH_SECONDS * max(CROWD / max(needed, 0.1), 1), _LONGEST_RUSH_SECONDS)
     rush, earlier = dict[int, bool](), set[int]()
-    for page in story.pages:
+    for page in story.ties:
         for editor, (at, established) in page.standing.items():
             if at > now - seconds:
                 rush[editor] = established
             elif at > now - WINDOW:
                 earlier.add(editor)
     # Editors in other languages are reach, unless their pages are in the story and counted already.
-    abroad = lead.latest.elsewhere / 2 if all(page.latest.wiki == lead.latest.wiki for page in story.pages) else 0
+    abroad = lead.latest.elsewhere / 2 if all(page.latest.wiki == lead.latest.wiki for page in story.ties) else 0
     return (
         len(rush) >= max(CROWD, _TIMES_USUAL * lead.usual, _RUSH_SHARE * len(earlier | rush.keys()))
         and len(rush) + abroad >= round(scale * max(needed, CROWD))
         and sum(rush.values()) >= _MIN_ESTABLISHED
     )
+
+
+def _is_of_today(story: Story) -> bool:
+    """Whether anything but its editors says that it is happening now."""
+    lead = story.lead
+    if lead.created or claimed_kind(story) is not None:
+        return True
+    return not lead.latest.few_pages and (lead.subject.kind == "election" or not lead.subject.is_season)

@@ -1,33 +1,32 @@
 """What is remembered about a page while it may be in the news."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-from wikiquake.methods.fused.grouping.claims import PageClaims
+from wikiquake.methods.fused.grouping.claims import ClaimWording, PageClaims
+from wikiquake.methods.fused.grouping.subjects import Subject, subject_of
+from wikiquake.methods.fused.scoring.notices import Notice
 from wikiquake.methods.fused.scoring.scorer import ScoredEdit
 from wikiquake.methods.suppression import SuppressedPage
-from wikiquake.model.claims import Kind
 from wikiquake.model.events import Category
+from wikiquake.model.wikis import WIKIDATA
 from wikiquake.signals.categories import Votes, add_comment_votes, title_votes, winner
-from wikiquake.signals.words import read_wording, subject_words, years
-from wikiquake.wikitext.cues import upheaval_words
-from wikiquake.wikitext.kinds import kind_of
+from wikiquake.signals.words import read_wording
 
 # Someone on more than about 25 pages in a window ties none of them together.
 MIN_TYING_FOCUS = 0.2
-# The parts of one election or championship have titles that begin alike.
-_OPENING_WORDS = 4
 _MAX_MENTIONS = 100
 _MAX_SECTIONS = 100
-_MAX_LINKS = 1000
+_MAX_LINKS, _MAX_CLAIMED = 1000, 200
 # More at once is a navigation list or a restored page, unless the page is new.
 _MAX_LINKS_AN_EDIT = 30
 
 
-class Tie(NamedTuple):
-    probability: float
-    kind: str
+# The page about the happening is the story's name, rather than a team's, a list's or a whole season's.
+_HAPPENING_PROMINENCE, _LIST_PROMINENCE = 2.0, 0.5
+
+Trait = tuple[str, int | str]
+"""Something that pages can have in common: its sort, and which one."""
 
 
 def _stands(edit: ScoredEdit, now: int) -> bool:
@@ -45,14 +44,9 @@ class FollowedPage:
     warm_at: int
     # The title that the next fields come from.
     first_title: str = field(init=False)
-    names: frozenset[str] = field(init=False)
-    years: frozenset[str] = field(init=False)
-    subject: str = field(init=False)
-    opening: str | None = field(init=False)
-    upheavals: frozenset[str] = field(init=False)
+    subject: Subject = field(init=False)
     votes: Votes = field(init=False)
     category: Category | None = field(init=False)
-    kind: Kind | None = field(init=False)
     item: str | None = None
     created: bool = False
     edits: int = 0
@@ -60,15 +54,25 @@ class FollowedPage:
     # For each focused editor, their focus and the time of their latest edit.
     focused: dict[int, tuple[float, int]] = field(default_factory=dict)
     mentions: set[str] = field(default_factory=set)
+    # Links that its recent edits added, and links that it is known to have at all.
     links: set[str] = field(default_factory=set)
+    old_links: set[str] = field(default_factory=set)
+    # The addresses that its claims cite, and the names in their sentences.
+    sources: set[str] = field(default_factory=set)
+    claimed_names: set[str] = field(default_factory=set)
+    is_dead_on_wikidata: bool = False
+    # Its edits when its place was last weighed, and whether it then had neighbours in any story.
+    weighed_edits: int = 0
+    has_ties: bool = False
     linked_mutually: bool = False
     sections: dict[str, int] = field(default_factory=dict)
-    ties: "dict[FollowedPage, Tie]" = field(default_factory=dict)
     claims: PageClaims = field(default_factory=PageClaims)
     # For each editor, the time of their latest standing edit, and if they are established.
     standing: dict[int, tuple[int, bool]] = field(default_factory=dict)
     # Those of them who did nothing but chores.
     janitors: set[int] = field(default_factory=set)
+    # Whether an established editor has done anything here but revert.
+    has_established: bool = False
     dated: bool = False
     has_text: bool = False
     usual: float = 0.0
@@ -82,22 +86,91 @@ class FollowedPage:
 
     def retitle(self, title: str) -> None:
         self.latest, self.first_title = self.latest._replace(title=title), title
-        self.names, self.years, self.votes = read_wording(title).names, years(title), title_votes(title)
+        self.subject, self.votes = subject_of(title), title_votes(title)
         self.category = winner(self.votes)
-        self.kind = kind_of(title.partition(" (")[0])
-        words = subject_words(title)
-        self.upheavals = upheaval_words().intersection(words)
-        self.subject = f" {' '.join(words)} "
-        self.opening = " ".join(words[:_OPENING_WORDS]) if len(words) >= _OPENING_WORDS else None
 
-    def absorb(self, edit: ScoredEdit, now: int) -> tuple[Collection[str], Collection[str]]:
-        """Count an edit; return the names that it is the first to mention, and the titles that it links to."""
+    @property
+    def traits(self) -> list[Trait]:
+        subject = self.subject
+        sorts: dict[str, Iterable[int | str | None]] = {
+            "title": [self.first_title],
+            "item": [self.item],
+            "head": [subject.head],
+            "name": subject.names,
+            "editor": self.focused,
+            "mention": self.mentions | self.claimed_names,
+            "link": self.links | self.old_links,
+            "source": self.sources,
+        }
+        return [(sort, value) for sort, values in sorts.items() for value in values if value is not None]
+
+    @property
+    def has_read(self) -> bool:
+        """Whether anything of its text is known."""
+        return bool(self.links or self.old_links or self.sources or self.claimed_names)
+
+    @property
+    def is_obituary(self) -> bool:
+        return bool(self.claims) and any(claim.latest.assertion.kind == "death" for claim in self.claims.standing)
+
+    @property
+    def is_wikidata_death(self) -> bool:
+        """Such a page confirms others, and is in no story."""
+        return self.latest.wiki == WIKIDATA and bool(self.claims)
+
+    @property
+    def prominence(self) -> float:
+        subject = self.subject
+        if self.latest.is_list:
+            return self.size * _LIST_PROMINENCE
+        is_happening = subject.head is not None and not subject.is_whole_season
+        return self.size * (_HAPPENING_PROMINENCE if is_happening or self.is_obituary else 1)
+
+    def is_translation(self, other: "FollowedPage") -> bool:
+        if self.latest.wiki == other.latest.wiki:
+            return False
+        return self.item == other.item if self.item and other.item else self.latest.title == other.latest.title
+
+    def links_with(self, other: "FollowedPage") -> tuple[int, int]:
+        """In how many directions the two have newly linked, and are linked at all."""
+        if self.latest.wiki != other.latest.wiki:
+            return 0, 0
+        pairs = (self, other.latest.title), (other, self.latest.title)
+        new = [title in page.links for page, title in pairs]
+        return sum(new), sum(title in page.links or title in page.old_links for page, title in pairs)
+
+    def hear(self, notice: Notice, at: int) -> list[Trait]:
+        """Take in a notice; return the traits that it may have brought."""
+        self.claims.take(notice, at)
+        if notice.claims:
+            self.warm_at = at
+        self._read_claims()
+        return [*(("source", url) for url in self.sources), *(("mention", name) for name in self.claimed_names)]
+
+    def _read_claims(self) -> None:
+        said = [claim.latest.assertion for claim in self.claims.standing]
+        self.sources = {url for claim in said for url in claim.sources}
+        names = (read_wording(claim.sentence).names for claim in said if claim.sentence)
+        self.claimed_names = set(sorted(set().union(*names) - self.subject.names)[:_MAX_CLAIMED])
+
+    def drop_claims(self, unwanted: Callable[[ClaimWording], bool]) -> bool:
+        """Returns whether there was any."""
+        dropped = self.claims.drop(unwanted)
+        self._read_claims()
+        return dropped
+
+    def absorb(self, edit: ScoredEdit, now: int) -> list[Trait]:
+        """Count an edit; return the traits that it may have brought."""
         if edit.person:
             self.edits += 1
             self.editors.add(edit.editor)
-        self.item = edit.item or self.item
+        traits: list[Trait] = []
+        if edit.item and edit.item != self.item:
+            self.item = edit.item
+            traits.append(("item", edit.item))
         if not _stands(edit, now):
-            return (), ()
+            return traits
+        self.has_established |= edit.established
         self.dated, self.has_text = edit.dated, edit.has_text
         if not edit.chore or edit.new:
             self.janitors.discard(edit.editor)
@@ -111,16 +184,26 @@ class FollowedPage:
         self.created = self.created or bool(edit.new)
         if edit.focus >= MIN_TYING_FOCUS:
             self.focused[edit.editor] = (edit.focus, edit.at)
+            traits.append(("editor", edit.editor))
         links = edit.links or []
         if links and ((len(links) > _MAX_LINKS_AN_EDIT and not edit.new) or len(self.links) >= _MAX_LINKS):
             links = []
-        self.links.update(links)
-        return self._read_comment(edit.comment) if edit.comment else (), links
+        if links:
+            self.links.update(links)
+            traits += (("link", title) for title in links)
+        if edit.comment:
+            traits += (("mention", name) for name in self._read_comment(edit.comment))
+        return traits
 
     def recount(self, window: Sequence[ScoredEdit], now: int) -> None:
-        """After a revert."""
+        """After a revert: what is undone is no evidence any more."""
         kept = (edit for edit in window if _stands(edit, now))
         self.standing = {edit.editor: (edit.made_at, edit.established) for edit in kept}
+        for edit in window:
+            if edit.reverted_at <= now:
+                self.links.difference_update(edit.links or ())
+                if edit.editor not in self.standing:
+                    self.focused.pop(edit.editor, None)
 
     def _read_comment(self, comment: str) -> Collection[str]:
         names, categories, name = read_wording(comment)
@@ -131,24 +214,25 @@ class FollowedPage:
             self.sections[name] = self.sections.get(name, 0) + 1
         if len(self.mentions) >= _MAX_MENTIONS:
             return ()
-        fresh = names.difference(self.mentions, self.names)
+        fresh = names.difference(self.mentions, self.subject.names)
         self.mentions |= fresh
         return fresh
 
-    def forget(self, suppressed: SuppressedPage) -> tuple[set[str], set[str]]:
-        """Stop naming another page; return the mentions and the links that go."""
+    def forget(self, suppressed: SuppressedPage) -> bool:
+        """Stop naming another page; return whether a trait may have gone."""
+        traits = len(self.traits)
         titles = set(suppressed.titles) if self.latest.wiki == suppressed.wiki else set()
         comment, links = self.latest.comment, self.latest.links
         self.latest = self.latest._replace(
             comment=comment and suppressed.masked(comment), links=links and [to for to in links if to not in titles]
         )
         self.sections = {name: count for name, count in self.sections.items() if suppressed.masked(name) == name}
-        self.claims.drop(lambda wording: suppressed.is_named_in(wording.assertion, self.latest.title))
-        names = (read_wording(title).names - self.names for title in suppressed.titles)
-        gone = {name for stems in names if stems <= self.mentions for name in stems}, self.links & titles
-        self.mentions -= gone[0]
-        self.links -= gone[1]
-        return gone
+        self.drop_claims(lambda wording: suppressed.is_named_in(wording.assertion, self.latest.title))
+        names = (read_wording(title).names - self.subject.names for title in suppressed.titles)
+        self.mentions -= {name for stems in names if stems <= self.mentions for name in stems}
+        self.links -= titles
+        self.old_links -= titles
+        return len(self.traits) < traits
 
     def note_peaks(self, edit: ScoredEdit, confidence: float) -> None:
         self.warm_at = edit.at

@@ -1,219 +1,132 @@
-"""Which followed pages belong to one story: shared editors, names, mentions, links and timing."""
+"""How likely a page is to belong to a story, on the evidence as it stands against all of the story."""
 
 import math
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from operator import attrgetter, mul
+from collections.abc import Sequence
+from operator import mul
 from typing import NamedTuple
 
-from wikiquake.methods.fused.grouping.pages import FollowedPage, Tie
-from wikiquake.methods.fused.model import Logistic
+from wikiquake.methods.fused.grouping.pages import FollowedPage
+from wikiquake.methods.fused.grouping.story import Story, Tie
+from wikiquake.methods.fused.grouping.subjects import TitleFeatures, compare_titles
+from wikiquake.methods.fused.model import Model
 
-MIN_TIE = 0.3
-_SURE_TIE = 0.9
 _QUICK_SECONDS = 1800
 _TYPICAL_EDITORS = 4
-# A name on more pages than this is a common word that the cues lack.
-_MAX_PAGES_A_NAME = 12
-# For a new link in neither, one and both directions. Set by hand: the labelled captures have no links.
-_LINK_LOG_ODDS = (0.0, 1.5, 5.0)
-_SAME_TOPIC = Tie(1.0, "language")
+_MAX_COMPARED = 12
+# Set by hand, since the labelled captures have no text. For a link in neither, one and both directions:
+_NEW_LINK_LOG_ODDS, _OLD_LINK_LOG_ODDS = (0.0, 1.5, 5.0), (0.0, 0.5, 2.0)
+_SHARED_SOURCE_LOG_ODDS, _NAMED_IN_CLAIM_LOG_ODDS = 4.0, 2.5
+_LEAST_TEXT_WEIGHT = 0.6
+_FOR_TITLES = ("rare_names", "common_names", "name_within_name", "same_happening")
+_AGAINST_TITLES = ("other_edition", "other_incident", "different_years")
 
 
-class PairFeatures(NamedTuple):
+class EditorFeatures(NamedTuple):
     shared_focus: float
-    shared_focus_of_siblings: float
+    several_shared: float
+    share_of_editors: float
     quick_succession: float
-    name_overlap: float
-    name_within_name: float
-    same_opening: float
-    same_upheaval: float
-    mentioned: float
-    different_years: float
-    different_categories: float
 
 
-def pair_features(one: FollowedPage, other: FollowedPage) -> PairFeatures:
-    names, other_names = one.names, other.names
-    shared, fewer = len(names & other_names), min(len(names), len(other_names))
-    within = one.subject in other.subject or other.subject in one.subject
-    same_opening = one.opening is not None and one.opening == other.opening
-    same_upheaval = not one.upheavals.isdisjoint(other.upheavals)
-    both_dated = bool(one.years and other.years)
-    # People who follow a field edit two elections, two teams' seasons or two obituaries in a row.
-    alike = both_dated or one.category == other.category == "biography"
-    siblings = alike and shared < fewer and not (within or same_opening or same_upheaval)
-    focus, quick = _shared_editors(one, other)
-    return PairFeatures(
-        0.0 if siblings else focus,
-        focus if siblings else 0.0,
-        quick and not siblings,
-        shared / max(fewer, 2),
-        within,
-        same_opening,
-        same_upheaval,
-        max(_mentioned(names, other.mentions), _mentioned(other_names, one.mentions)),
-        both_dated and one.years.isdisjoint(other.years),
-        one.category is not None and other.category is not None and one.category != other.category,
+FEATURES = (*TitleFeatures._fields, *EditorFeatures._fields, "mentioned", "different_categories", "own_confidence")
+
+
+def features(
+    page: FollowedPage, story: Story, members: Sequence[FollowedPage], model: Model, *, has_text: bool = False
+) -> dict[str, float]:
+    """`members` are the story's other pages that have anything in common with this one.
+
+    `has_text` says that links, sources or claims connect it with them.
+    """
+    lead = story.lead if story.lead is not page else members[0]
+    compared = list(dict.fromkeys([lead, *members[:_MAX_COMPARED]]))
+    titles = [compare_titles(page.subject, other.subject, model.common_names) for other in compared]
+    side = story.side_weight
+    weights = [1.0, *[side] * (len(compared) - 1)]
+    found = {
+        name: max(map(mul, weights, values))
+        for name, values in zip(TitleFeatures._fields, zip(*titles, strict=True), strict=True)
+    }
+    # What speaks against it must hold for the story, not for one of its side pages.
+    found.update((name, getattr(titles[0], name)) for name in _AGAINST_TITLES)
+    if any(title.same_happening for title in titles):
+        found.update(dict.fromkeys(_AGAINST_TITLES, 0.0), same_happening=1.0)
+    elif any(title.other_incident for title in titles) or (page.is_obituary and lead.is_obituary):
+        found["other_incident"] = 1.0
+    elif not titles[0].name_within_name and any(title.other_edition for title in titles):
+        found["other_edition"] = 1.0
+    if page.item and lead.item and page.item != lead.item and page.subject.words == lead.subject.words:
+        # Namesakes.
+        found.update(dict.fromkeys(_FOR_TITLES, 0.0), other_edition=1.0)
+    mentioned = (
+        weight * max(_share(page.subject.names, other.mentions), _share(other.subject.names, page.mentions))
+        for weight, other in zip(weights, compared, strict=True)
     )
+    found["mentioned"] = 0.0 if found["other_edition"] else max(mentioned)
+    editors = _editor_features(page, story, members, lead)
+    # The regulars of a field edit all its news, and one person can go from any page to any other.
+    are_rivals = any(found[name] for name in _AGAINST_TITLES)
+    is_lone = not editors.several_shared and not (
+        has_text or found["mentioned"] or any(found[name] for name in _FOR_TITLES)
+    )
+    found.update((name, 0.0 if are_rivals or is_lone else value) for name, value in editors._asdict().items())
+    if found["other_edition"]:
+        found["rare_names"] = found["common_names"] = 0.0
+    found["different_categories"] = bool(page.category and lead.category and page.category != lead.category)
+    found["own_confidence"] = page.confidence
+    return found
 
 
-def _shared_editors(one: FollowedPage, other: FollowedPage) -> tuple[float, bool]:
-    """The shared editors' weight, and whether one of them went straight from one page to the other."""
-    focus, quick = [], False
-    for editor in one.focused.keys() & other.focused.keys():
-        (focus_here, here), (focus_there, there) = one.focused[editor], other.focused[editor]
-        focus.append(focus_here if focus_here < focus_there else focus_there)
-        quick = quick or abs(here - there) <= _QUICK_SECONDS
+def weigh(page: FollowedPage, story: Story, members: Sequence[FollowedPage], model: Model) -> Tie:
+    if twin := next((other for other in members if page.is_translation(other)), None):
+        return Tie(twin, 1.0, "language")
+    told = [(*_from_text(page, other), other) for other in members[:_MAX_COMPARED] if page.has_read or other.has_read]
+    bonus, kind, member = max(told, key=lambda each: each[0], default=(0.0, "", story.lead))
+    bonus *= 1.0 if member is story.lead else max(story.side_weight, _LEAST_TEXT_WEIGHT)
+    found = features(page, story, members, model, has_text=bonus > 0)
+    # Each crash's page links to the other's, as a similar accident.
+    if found["other_incident"] and kind == "link":
+        bonus /= 2
+    log_odds = model.pair.bias + bonus + math.fsum(weight * found[name] for name, weight in model.pair.weights.items())
+    if not bonus:
+        member = max(members[:_MAX_COMPARED], key=lambda other: len(page.focused.keys() & other.focused.keys()))
+        is_named = any(found[name] for name in _FOR_TITLES)
+        kind = "coedit" if found["shared_focus"] else "title" if is_named else "mention"
+    return Tie(member, 1 / (1 + math.exp(-log_odds)), kind)
+
+
+def _from_text(one: FollowedPage, other: FollowedPage) -> tuple[float, str]:
+    """The log-odds that links, sources and claims add, and the strongest of them."""
+    new, old = one.links_with(other)
+    named = max(_share(one.subject.names, other.claimed_names), _share(other.subject.names, one.claimed_names))
+    parts = {
+        "link": max(_NEW_LINK_LOG_ODDS[new], _OLD_LINK_LOG_ODDS[old]),
+        "source": _SHARED_SOURCE_LOG_ODDS * (not one.sources.isdisjoint(other.sources)),
+        "claim": _NAMED_IN_CLAIM_LOG_ODDS * named,
+    }
+    return sum(parts.values()), max(parts, key=parts.__getitem__)
+
+
+def _editor_features(
+    page: FollowedPage, story: Story, members: Sequence[FollowedPage], lead: FollowedPage
+) -> EditorFeatures:
+    focus, counts, quick, side = dict[int, float](), dict[int, float](), False, story.side_weight
+    for other in members:
+        weight = 1.0 if other is lead else side
+        for editor in page.focused.keys() & other.focused.keys():
+            (focus_here, here), (focus_there, there) = page.focused[editor], other.focused[editor]
+            focus[editor] = max(weight * min(focus_here, focus_there), focus.get(editor, 0.0))
+            counts[editor] = max(weight, counts.get(editor, 0.0))
+            quick = quick or abs(here - there) <= _QUICK_SECONDS
     if not focus:
-        return 0.0, False
+        return EditorFeatures(0.0, 0.0, 0.0, 0.0)
+    theirs = len(story.editors) - (len(page.editors) - len(focus)) * (page in story.ties)
     # Busy pages share some editors whatever they are about.
-    by_chance = (_TYPICAL_EDITORS**2 / (len(one.editors) * len(other.editors))) ** 0.25
-    return math.log1p(math.fsum(focus) * by_chance), quick
+    by_chance = (_TYPICAL_EDITORS**2 / (len(page.editors) * max(theirs, 1))) ** 0.25
+    share = math.fsum(counts.values()) / min(len(page.editors), max(theirs, len(focus)))
+    return EditorFeatures(math.log1p(math.fsum(focus.values()) * by_chance), len(focus) > 1, share, quick)
 
 
-def _mentioned(names: frozenset[str], mentions: set[str]) -> float:
-    """How much of a page's name is in another's comments. A part of it, or a one-word name, is often chance."""
-    return (len(names & mentions) / max(len(names), 1.5)) ** 2 if mentions else 0.0
-
-
-def _link_directions(one: FollowedPage, other: FollowedPage) -> int:
-    if one.latest.wiki != other.latest.wiki:
-        return 0
-    return (other.latest.title in one.links) + (one.latest.title in other.links)
-
-
-def _same_topic(one: FollowedPage, other: FollowedPage) -> bool:
-    if one.latest.wiki == other.latest.wiki:
-        return False
-    return one.item == other.item if one.item and other.item else one.latest.title == other.latest.title
-
-
-@dataclass
-class _Index:
-    pages: dict[int | str, set[FollowedPage]] = field(default_factory=dict)
-    # Where each page is filed, so that it can be taken out again.
-    keys: dict[FollowedPage, list[int | str]] = field(default_factory=dict)
-
-    def meet(self, key: int | str, page: FollowedPage) -> Iterable[FollowedPage]:
-        """File a page under a key, and return the pages there unless it was already among them."""
-        pages = self.pages.setdefault(key, set())
-        if page in pages:
-            return ()
-        pages.add(page)
-        self.keys.setdefault(page, []).append(key)
-        return pages
-
-    def few(self, key: int | str) -> Iterable[FollowedPage]:
-        pages = self.pages.get(key, ())
-        return pages if len(pages) <= _MAX_PAGES_A_NAME else ()
-
-    def remove(self, page: FollowedPage, only: Collection[str] | None = None) -> None:
-        for key in self.keys.pop(page, ()):
-            if only is None or key in only:
-                self.pages[key].remove(page)
-                if not self.pages[key]:
-                    del self.pages[key]
-            else:
-                self.keys.setdefault(page, []).append(key)
-
-
-class Ties:
-    """Compares only the pages that share an editor, a name or a topic."""
-
-    _bias: float
-    _weights: list[float]
-    _editors: _Index
-    _names: _Index
-    _mentions: _Index
-    _openings: _Index
-    _topics: _Index
-    _links: _Index
-
-    def __init__(self, model: Logistic) -> None:
-        self._bias = model.bias
-        self._weights = [model.weights[name] for name in PairFeatures._fields]
-        self._editors, self._names, self._mentions, self._openings, self._topics, self._links = (
-            _Index() for _ in range(6)
-        )
-
-    def introduce(self, page: FollowedPage) -> bool:
-        """Index a newly followed page; return whether it has ties."""
-        met = set(self._topics.meet(page.latest.title, page))
-        met.update(self._links.pages.get(page.latest.title, ()))
-        if page.opening:
-            self._openings.meet(page.opening, page)
-            met.update(self._openings.few(page.opening))
-        for name in page.names:
-            self._names.meet(name, page)
-            met.update(self._names.few(name))
-            met.update(other for other in self._mentions.few(name) if _is_named(page, other))
-        return self._meet(page, page.focused, page.mentions, page.links, met)
-
-    def update(self, page: FollowedPage, editor: int, mentions: Iterable[str], links: Iterable[str]) -> bool:
-        """Take in one more edit of a page; return whether a tie grew."""
-        return self._meet(page, (editor,) if editor in page.focused else (), mentions, links, set())
-
-    def forget(self, page: FollowedPage) -> None:
-        for index in (self._editors, self._names, self._mentions, self._openings, self._topics, self._links):
-            index.remove(page)
-        for other in page.ties:
-            del other.ties[page]
-        page.ties.clear()
-
-    def unfile(self, page: FollowedPage, mentions: Collection[str], links: Collection[str]) -> None:
-        self._mentions.remove(page, mentions)
-        self._links.remove(page, links)
-
-    def _meet(
-        self,
-        page: FollowedPage,
-        editors: Iterable[int],
-        mentions: Iterable[str],
-        links: Iterable[str],
-        met: set[FollowedPage],
-    ) -> bool:
-        for editor in editors:
-            met.update(self._editors.meet(editor, page))
-        for name in mentions:
-            self._mentions.meet(name, page)
-            if name in self._names.pages:
-                met.update(other for other in self._names.few(name) if _is_named(other, page))
-        for title in links:
-            self._links.meet(title, page)
-            met.update(self._topics.pages.get(title, ()))
-        if page.item:
-            met.update(self._topics.meet(page.item, page))
-        met.discard(page)
-        if not met:
-            return False
-        return sum(self._compare(page, other) for other in sorted(met, key=attrgetter("number"))) > 0
-
-    def _compare(self, one: FollowedPage, other: FollowedPage) -> bool:
-        directions = _link_directions(one, other)
-        if directions == 2:
-            one.linked_mutually = other.linked_mutually = True
-        known = one.ties.get(other)
-        if known and known.probability >= _SURE_TIE:
-            return False
-        tie = _SAME_TOPIC if _same_topic(one, other) else self._weigh(pair_features(one, other), directions)
-        if tie is None or (known and known.probability >= tie.probability):
-            return False
-        one.ties[other] = other.ties[one] = tie
-        return True
-
-    def _weigh(self, features: PairFeatures, link_directions: int) -> Tie | None:
-        log_odds = self._bias + sum(map(mul, self._weights, features)) + _LINK_LOG_ODDS[link_directions]
-        probability = 1 / (1 + math.exp(-log_odds))
-        if probability < MIN_TIE:
-            return None
-        if link_directions:
-            return Tie(probability, "link")
-        if features.shared_focus or features.shared_focus_of_siblings:
-            return Tie(probability, "coedit")
-        return Tie(probability, "title" if features.name_overlap or features.same_opening else "mention")
-
-
-def _is_named(subject: FollowedPage, speaker: FollowedPage) -> bool:
-    """Whether a page's comments hold most of another's name, which makes the two worth comparing."""
-    return 2 * len(subject.names & speaker.mentions) > len(subject.names)
+def _share(names: frozenset[str], among: set[str]) -> float:
+    """How much of a page's name is among some words. A part of it, or a one-word name, is often chance."""
+    return (len(names & among) / max(len(names), 1.5)) ** 2 if among else 0.0

@@ -1,0 +1,76 @@
+"""Which followed pages have anything in common, so that no others are compared."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from operator import attrgetter
+
+from wikiquake.methods.fused.grouping.pages import FollowedPage, Trait
+
+# A trait of more pages than this tells little, and would make the work grow with the square of the pages.
+_MAX_PAGES_A_TRAIT = 24
+# The parts of one happening can be thousands, and any few of them stand for their story.
+_SAMPLED = 3
+# One editor, or one of a page's several names, never ties it to a story. Two such traits may, or one of any other sort.
+_SLIGHT, ENOUGH = ("editor", "name", "mention"), 2
+_NUMBER = attrgetter("number")
+# Pages with the first sort of trait are neighbours of pages with the second.
+_MATCHES = {
+    "editor": ("editor",),
+    "name": ("name", "mention"),
+    "mention": ("name",),
+    "head": ("head",),
+    "title": ("title", "link"),
+    "link": ("title",),
+    "item": ("item",),
+    "source": ("source",),
+}
+
+
+@dataclass
+class Neighbours:
+    # Dictionaries keep the order in which pages came, which sets would not.
+    _pages: dict[Trait, dict[FollowedPage, None]] = field(default_factory=dict)
+    _traits: dict[FollowedPage, list[Trait]] = field(default_factory=dict)
+
+    def file(self, page: FollowedPage, traits: Iterable[Trait]) -> list[Trait]:
+        """Returns those that are new."""
+        new = []
+        for trait in traits:
+            pages = self._pages.setdefault(trait, {})
+            if page not in pages:
+                pages[page] = None
+                new.append(trait)
+        self._traits.setdefault(page, []).extend(new)
+        return new
+
+    def forget(self, page: FollowedPage) -> None:
+        for trait in self._traits.pop(page, ()):
+            del self._pages[trait][page]
+            if not self._pages[trait]:
+                del self._pages[trait]
+
+    def of(self, page: FollowedPage, traits: Iterable[Trait] | None = None) -> dict[FollowedPage, int]:
+        """By any of its traits or by these, in order of coming, each with how much it has in common."""
+        found: dict[FollowedPage, int] = {}
+        for sort, which in self._traits[page] if traits is None else traits:
+            for other_sort in _MATCHES[sort]:
+                filed = self._pages.get((other_sort, which))
+                if not filed:
+                    continue
+                pages: Iterable[FollowedPage] = filed
+                if len(filed) > _MAX_PAGES_A_TRAIT and other_sort not in ("item", "title"):
+                    if sort in _SLIGHT:
+                        continue
+                    pages = [*islice(filed, _SAMPLED), *islice(reversed(filed), _SAMPLED)]
+                for other in pages:
+                    named = page if sort == "name" else other
+                    is_slight = sort in _SLIGHT and (sort == "editor" or len(named.subject.names) > 1)
+                    found[other] = found.get(other, 0) + (1 if is_slight else ENOUGH)
+        found.pop(page, None)
+        return {other: found[other] for other in sorted(found, key=_NUMBER)}
+
+    def same_topic(self, page: FollowedPage) -> list[FollowedPage]:
+        """Its pages in other wikis."""
+        traits: list[Trait] = [("item", page.item or ""), ("title", page.first_title)]
+        return [other for trait in traits for other in self._pages.get(trait, ()) if page.is_translation(other)]
