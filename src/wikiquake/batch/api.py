@@ -32,7 +32,7 @@ from wikiquake.sources.reader import Reader, warn_of_missing_periods
 from wikiquake.sources.selection import Scope, as_typed, wiki_names
 from wikiquake.wikitext.cues.own import CuePaths, takes_cues
 
-# Covers a story's longest life and, before it, the days of its pages' baselines.
+# Covers all but the longest stories and, before them, the days of their pages' baselines.
 WARM_UP = timedelta(days=30)
 
 
