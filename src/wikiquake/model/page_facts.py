@@ -21,6 +21,9 @@ PAGE_FACT_SCHEMA = pl.Schema(
         "redirect": pl.String(),
         # The event category that the page's types suggest.
         "category": pl.String(),
+        # The page's short description, and the names of its visible categories without the namespace.
+        "description": pl.String(),
+        "categories": pl.List(pl.String()),
     }
 )
 
