@@ -92,6 +92,7 @@ EVENT_SCHEMA = pl.Schema(
         **dict.fromkeys(("headline", "kind"), pl.String()),
         **dict.fromkeys(("tipped_at", "breaking_at"), TIME),
         "claims": pl.List(_CLAIM),
+        "countries": _TEXTS,
     }
 )
 

@@ -72,6 +72,8 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     tipped_at: datetime | None = None
     breaking_at: datetime | None = None
     claims: tuple[Claim, ...] = ()
+    # ISO 3166 alpha-2 codes, the likeliest first.
+    countries: tuple[str, ...] = ()
 
 
 # Windows' `fromtimestamp` fails before 1970.

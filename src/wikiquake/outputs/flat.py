@@ -37,4 +37,5 @@ NEWS_FIELDS: dict[str, Callable[[Event], Value]] = {
     "breaking_at": lambda event: timestamp(event.breaking_at) if event.breaking_at else None,
     "diff_url": lambda event: claim.diff_url if (claim := headline_claim(event)) else None,
     "sources": lambda event: LIST_SEPARATOR.join(claim.sources) or None if (claim := headline_claim(event)) else None,
+    "countries": lambda event: LIST_SEPARATOR.join(event.countries) or None,
 }
