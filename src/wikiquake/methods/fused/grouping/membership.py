@@ -1,6 +1,6 @@
 """Which story each followed page is in. Pages join, move and leave as their evidence rises and falls."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -20,7 +20,7 @@ MERGING = 0.6
 _MAX_VOTERS = 9
 
 
-def _shares_more(page: FollowedPage, story: Story) -> bool:
+def _shares_editors(page: FollowedPage, story: Story) -> bool:
     return len(page.focused.keys() & story.editors.keys()) >= ENOUGH
 
 
@@ -82,28 +82,36 @@ class Membership:
             among = (
                 other
                 for other, traits in self.neighbours.of(page).items()
-                if traits >= ENOUGH or _shares_more(other, story)
+                if traits >= ENOUGH or _shares_editors(other, story)
             )
         return [other for other in among if self.story_of.get(other) is not story]
+
+    def may_belong(self, page: FollowedPage, member: FollowedPage) -> bool:
+        """A quick test of whether a page has enough in common with a member's story to be weighed against it."""
+        return page.may_be_tied(member) or _shares_editors(page, self.story_of[member])
 
     def weigh(self, page: FollowedPage, story: Story, members: list[FollowedPage]) -> Tie:
         return ties.weigh(page, story, members, self.model)
 
     def _ties(self, page: FollowedPage) -> dict[Story, Tie]:
         members: dict[Story, list[FollowedPage]] = {}
-        in_common, story_of = Counter[Story](), self.story_of
+        story_of = self.story_of
+        worth = {story_of.get(page)}
         for other, traits in self.neighbours.of(page).items():
             if (story := story_of.get(other)) and story.level != "tip":
                 members.setdefault(story, []).append(other)
-                in_common[story] += traits
-        own = story_of.get(page)
-        worth = (story for story in members if in_common[story] >= ENOUGH or story is own)
-        return {story: self.weigh(page, story, members[story]) for story in worth}
+                if traits >= ENOUGH:
+                    worth.add(story)
+        return {
+            story: self.weigh(page, story, pages)
+            for story, pages in members.items()
+            if story in worth or (len(pages) > 1 and _shares_editors(page, story))
+        }
 
     def _reconsider(self, page: FollowedPage) -> bool:
         """Returns whether the page is now in another story."""
         own, found = self.told_story(page), self._ties(page)
-        page.weighed_edits, page.has_ties = page.edits, bool(found)
+        page.weighed_edits = page.edits
         kept = found.pop(own, None) if own else None
         best = max(found, key=lambda story: found[story].probability, default=None)
         tie = best and found[best]

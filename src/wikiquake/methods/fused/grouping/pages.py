@@ -61,9 +61,8 @@ class FollowedPage:
     sources: set[str] = field(default_factory=set)
     claimed_names: set[str] = field(default_factory=set)
     is_dead_on_wikidata: bool = False
-    # Its edits when its place was last weighed, and whether it then had neighbours in any story.
+    # Its edits when its place was last weighed.
     weighed_edits: int = 0
-    has_ties: bool = False
     linked_mutually: bool = False
     sections: dict[str, int] = field(default_factory=dict)
     claims: PageClaims = field(default_factory=PageClaims)
@@ -125,6 +124,21 @@ class FollowedPage:
             return self.size * _LIST_PROMINENCE
         is_happening = subject.head is not None and not subject.is_whole_season
         return self.size * (_HAPPENING_PROMINENCE if is_happening or self.is_obituary else 1)
+
+    def may_be_tied(self, other: "FollowedPage") -> bool:
+        """False only if the two share no more than one editor, or one of their several names."""
+        ours, theirs = self.subject, other.subject
+        names = len(ours.names & theirs.names) + len(ours.names & other.mentions) + len(theirs.names & self.mentions)
+        is_whole = names and min(len(ours.names), len(theirs.names)) == 1
+        if (
+            is_whole
+            or self.has_read
+            or other.has_read
+            or self.is_translation(other)
+            or (ours.head and ours.head == theirs.head)
+        ):
+            return True
+        return names + len(self.focused.keys() & other.focused.keys()) > 1
 
     def is_translation(self, other: "FollowedPage") -> bool:
         if self.latest.wiki == other.latest.wiki:

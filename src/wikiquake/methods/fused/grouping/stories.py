@@ -24,6 +24,8 @@ _FEW_PAGES_AFTER = 2 * DAY
 # A busy page is weighed again after one more edit for every so many that it had, and a big story is looked over after
 # one for every so many pages. The cost then grows only with the edits.
 _EDITS_A_WEIGHING = _PAGES_A_CHECK = 20
+# Editors of its own weaken what a page shares with its story.
+_DILUTION = 1.5
 # It takes less to keep a story running than to found one, so that a lull does not make two of it.
 _RUNNING_CONFIDENCE = 0.4
 _DEVELOPMENT_EDITORS = 4
@@ -145,15 +147,18 @@ class Stories:
         own = members.told_story(page)
         has_grown = (page.edits - page.weighed_edits) * _EDITS_A_WEIGHING >= page.weighed_edits
         # A link can settle the matter at once, however busy the page.
-        has_met = (has_grown or page.links) and any(members.told_story(other) not in (None, own) for other in met)
-        if has_met or (page.has_ties and (has_grown or changed)) or (confident and not own):
+        has_met = (has_grown or page.links) and any(
+            members.told_story(other) not in (None, own) and members.may_belong(page, other) for other in met
+        )
+        if has_met or changed or (page.edits >= _DILUTION * page.weighed_edits if own else confident):
             members.settle([page])
         if confident and not members.told_story(page):
             members.found(page, at, "notable")
             members.settle(members.outsiders(page))
         elif met:
             others = members.outsiders(page, met)
-            members.settle(other for other in others if has_grown or not members.told_story(other))
+            near = (other for other in others if members.may_belong(other, page))
+            members.settle(other for other in near if has_grown or not members.told_story(other))
 
     def _look_over(self, story: Story, at: int, *, fallen: bool) -> None:
         if fallen or story.life.status == "retracted":
