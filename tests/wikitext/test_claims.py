@@ -218,3 +218,45 @@ def test_hostile_text_ends(unit):
 def test_an_edit_makes_few_claims():
     before, after = (" ".join(f"On 13 March 2031 team {n} had {n + won} points." for n in range(500)) for won in (1, 2))
     assert len(said(before, after).claims) == MAX_CLAIMS
+
+
+def test_a_life_span_without_brackets_is_a_death():
+    page = "'''Ada Quill''', née le {{date|2 mai 1950}} à [[Vell]]%s, est une poétesse."
+    [claim] = said(page % "", page % " et morte le {{date|13 mars 2031}}", "Ada Quill", "frwiki").claims
+    assert (claim.key, claim.date) == (DEATH_KEY, date(2031, 3, 13))
+
+
+@pytest.mark.parametrize(
+    ("sentence", "kind"),
+    [
+        ("Her death was announced on 13 March 2031.", "death"),
+        ("Quill died on 13 March 2031.", "death"),
+        ("She married Bo Reed. Reed died on 13 March 2031.", None),
+        ("On 13 March 2031 she marked the anniversary of the earthquake that killed 1,200 people.", None),
+        ("On 13 March 2031, the anniversary of the flood, a gunman killed 12 people.", "attack"),
+        ("On 13 March 2031 her side collapsed in the second innings.", "sport"),
+        ("As of 13 March 2031, with nearly all of the districts counted, she has won the election.", "election"),
+    ],
+)
+def test_the_kind_is_that_of_what_has_just_happened(sentence, kind):
+    page = PERSON.replace("town of Vell.", f"town of Vell. {sentence}")
+    assert [claim.kind for claim in said(PERSON, page, "Ada Quill").claims] == [kind]
+
+
+def test_a_plan_that_has_happened_is_claimed():
+    page = TOWN + "The election of the harbour master %s place on 13 March 2031."
+    [claim] = ClaimReader("enwiki").read("Vell", page % "will take", page % "took", DAY).claims
+    assert (claim.kind, claim.date) == ("election", date(2031, 3, 13))
+
+
+def test_pasted_search_results_claim_nothing():
+    assert added("All about the town www.vell.example/ - 7k - 13 Mar 2031 - Cached - Similar pages") == []
+
+
+def test_a_magnitude_is_worded():
+    [claim] = added("On 13 March 2031 a {{M|w|link=y}} 6.8 earthquake struck.")
+    assert claim.sentence == "On 13 March 2031 a Mw 6.8 earthquake struck."
+
+
+def test_an_access_date_in_mla_style_is_no_fresh_source():
+    assert added("It has two long piers.<ref>''Vell''. Atlas. 2031. 13 Mar. 2031 <https://a.example/x></ref>") == []

@@ -15,7 +15,7 @@ from wikiquake.wikitext.cues import regex
 from wikiquake.wikitext.dates import calendar_of
 from wikiquake.wikitext.deaths import newly_listed
 from wikiquake.wikitext.kinds import kind_of_sentence
-from wikiquake.wikitext.page_side import MAX_SOURCES, PageSide, addresses_of, digest, key_of
+from wikiquake.wikitext.page_side import MAX_SOURCES, PageSide, addresses_of, digest, is_plan, key_of
 from wikiquake.wikitext.prose import Prose
 from wikiquake.wikitext.sentences import Sentence, closest
 from wikiquake.wikitext.triage import triage_of
@@ -120,6 +120,9 @@ def _sentence_claims(old: PageSide, now: PageSide) -> tuple[list[Assertion], lis
             del gone[earlier], left[earlier]
             claims.append(replace(claim, replaces=earlier))
         elif earlier != key and claim.basis == "date" and _is_new(claim, old, now):
+            claims.append(claim)
+        elif claim.kind == "election" and claim.basis == "date" and earlier in left and is_plan(left[earlier]):
+            # An election is news when it has been held, however long its date was known.
             claims.append(claim)
         elif sources:
             kind = None if now.is_history(sentence) else claim.kind

@@ -14,6 +14,8 @@ from wikiquake.wikitext.kinds import kind_of
 _AGES = range(18, 123)
 # The name in bold, then brackets, which may hold one more level.
 _BRACKETS = re.compile(r"'''[^\n(（]{0,120}+[(（]((?:[^()（）\n]|[(（][^()（）\n]{0,80}+[)）]){1,600}+)[)）]")
+_AFTER_NAME = re.compile(r"'''[^'\n]{1,120}+'''(.{1,600})")
+_BOLD = re.compile(r"'''(.{1,120}?)'''")
 _ENDS_A_SPAN = re.compile(r"[–—†~～]|[ \]}\d日]-|dash|snd")
 _LINK = re.compile(r"\[\[([^\[\]|\n]{1,255}+)")
 _HEADING = re.compile(r"(?:=++|;) *+(.{1,40}?)[ =]*+$")
@@ -35,7 +37,7 @@ class Obituary:
         brackets = found[1] if (found := _BRACKETS.search(text)) else ""
         dates = self._calendar.find(brackets)
         marks: dict[str, date | None] = {}
-        if self._may_be_a_person() and (died := self._life_span(brackets, dates)):
+        if self._may_be_a_person() and (died := self._life_span(brackets, dates) or self._worded_life_span(text)):
             marks["life span"] = died
         if died := self._in_infobox(infobox_fields(text), dates[0] if dates else None):
             marks["infobox"] = died
@@ -78,6 +80,7 @@ class Obituary:
         others = [word for word in words if word not in names]
         if (
             phrase_regex("someone_else").search(" ".join([before, *sentence[verb.end() :].split()[:1]]))
+            or self._is_anothers_surname(opening if (opening := sentence[: verb.start()].strip()).isalpha() else "")
             or len("".join(others)) > _MAX_CHARACTERS_BEFORE_DIED
             or any(word[0].isupper() or word.isdecimal() for word in words[1:] if word not in names)
         ):
@@ -103,6 +106,23 @@ class Obituary:
             return died if years and years[0] < died.year else None
         is_a_life = len(dates) > 1 and years and died.year - years[0] in _AGES
         return died if is_a_life and kind_of(self._name) is None else None
+
+    def _worded_life_span(self, lead: str) -> date | None:
+        """Some languages use no brackets: "born on one day and died on another"."""
+        line = found[1] if (found := _AFTER_NAME.search(lead)) else ""
+        born, last, *_ = *self._calendar.find(line), None, None
+        if not (born and born.year and last and last.year) or last.year - born.year not in _AGES:
+            return None
+        between = line[born.end : last.start]
+        is_own = ". " not in between and not phrase_regex("someone_else").search(between)
+        return last.within(self._today) if is_own and phrase_regex("died").search(between) else None
+
+    def _is_anothers_surname(self, word: str) -> bool:
+        """A sentence's first word has a capital anyway, so the rest of the page must tell."""
+        if not word.istitle() or word in self._name or any(word in name for name in _BOLD.findall(self._page)):
+            return False
+        forenames = re.findall(rf"\b(\w)\w++ {word}\b", self._page)
+        return any(map(str.isupper, forenames)) and not phrase_regex("pronoun").search(word)
 
     def _in_infobox(self, fields: list[Field], born: Mention | None) -> date | None:
         # Some infoboxes have one field for the day and another for the year.

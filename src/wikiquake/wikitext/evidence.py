@@ -10,13 +10,14 @@ from wikiquake.wikitext.dates import Calendar, Mention
 
 _SIGNATURE = re.compile(r"[^()\n]{0,16}(?:\([^()]{1,3}\) [\d:]{5} )?\((?:UTC|[A-Z]{1,3}T)\)")
 _CLOCK = re.compile(r"\d[:.h]\d\d")
-_LOOK_BEHIND = 40
+_LOOK_BEHIND, LOOK_AHEAD = 40, 150
 _LINE_FIELD = re.compile(r"^[ \t]*+\|[ \t]*+([^=|{}\[\]<>\n]{1,50}+)=(.*+)", re.MULTILINE)
 _FIELD = re.compile(r"\|([^=|{}\[\]<>]{1,50}+)=((?:[^|{}]++|\{\{[^{}]*+\}\})*+)")
 _REFERENCE = re.compile(r"<ref\b[^<>]*+(?<!/)>(?:[^<]++|<(?!/?ref\b))*+</ref>", re.IGNORECASE)
 _BARE_CITATION = re.compile(r"\{\{(?=[^{}]*?\|\s*+url\s*+=)[^{}]*+\}\}")
 _CELL_ATTRIBUTE = re.compile(r"align|style|(?:col|row)span|bgcolor|class|width|scope|data-sort")
 _ADDRESS = re.compile(r"https?://[^\s|\]}<]++")
+_BRACKETED_ADDRESS = re.compile(r"[\s.,\]]*+(?:<|&lt;)\[?http")
 
 
 class Field(NamedTuple):
@@ -29,8 +30,13 @@ def told_dates(text: str, calendar: Calendar) -> Iterator[Mention]:
     for mention in calendar.find(text):
         before = text[max(mention.start - _LOOK_BEHIND, 0) : mention.start]
         is_signed = _SIGNATURE.match(text, mention.end) and _CLOCK.search(before[-9:] + text[mention.end :][:20])
-        if not is_signed and not regex("before_upkeep_date").search(before):
+        if not is_signed and (not regex("before_upkeep_date").search(before) or _dates_a_count(before, text, mention)):
             yield mention
+
+
+def _dates_a_count(before: str, text: str, mention: Mention) -> bool:
+    clause = text[mention.end : mention.end + LOOK_AHEAD].partition("\n")[0].partition(". ")[0]
+    return bool(regex("before_count_date").search(before) and phrase_regex("kind_election").search(clause))
 
 
 def without_citations(wikitext: str) -> str:
@@ -56,6 +62,9 @@ def published(citation: str, address: str, calendar: Calendar, today: date) -> d
 
     if "archive" not in address and (named := fresh(calendar.find(address))):
         return named
+    # In MLA style, the day of access stands just before the address in angle brackets.
+    if any(_BRACKETED_ADDRESS.match(citation, each.end) for each in calendar.find(citation)[:1]):
+        return None
     text = _ADDRESS.sub("", citation)
     fields = _FIELD.findall(text)
     for name, value in fields:

@@ -17,6 +17,8 @@ def kind_of(text: str) -> Kind | None:
 
 def kind_of_sentence(text: str, language: str) -> Kind | None:
     """Stricter, since clubs, films and old wars bear the names of calamities."""
+    if recalled := phrase_regex("recalls").search(text):
+        text = text[: recalled.start()] + text[recalled.end() :].partition(", ")[2]
     if phrase_regex("casualties").search(text) and (kind := kind_of(text)) in ("attack", "disaster", "conflict"):
         return kind
 

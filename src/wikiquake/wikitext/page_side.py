@@ -25,6 +25,8 @@ _RECENT_DAYS = 30
 _MAX_LEAD_CHARACTERS = 20_000
 _MAX_TOLL_DISTANCE = 40
 _MAX_BEFORE_LISTED_DATE = 15
+# An article's prose spells out no web addresses, but pasted search results and spam do.
+_PASTED = re.compile(r"\bwww\.\w|\w\.(?:com|org|net)/")
 _FIGURE = re.compile(r"(?<!\d)\d{1,3}(?!\d)")
 
 
@@ -130,8 +132,10 @@ class PageSide:
 
     def reading(self, key: str, sentence: Sentence) -> Assertion | None:
         """What the sentence would claim, if the page had had none of it."""
+        if _PASTED.search(sentence.text):
+            return None
         sources = self.fresh_sources(sentence.citations)
-        named = None if phrase_regex("plan").search(sentence.text) else self.date_of(sentence)
+        named = None if is_plan(sentence) else self.date_of(sentence)
         is_toll = self._heeds_tolls and _is_toll(sentence.text, self.calendar) and not self.is_history(sentence)
         if not (named or sources or is_toll):
             return None
@@ -168,6 +172,10 @@ class PageSide:
 
     def _has_date(self, text: str) -> bool:
         return triage_of(self.calendar).has_date(text.encode(errors="replace"), self.day)
+
+
+def is_plan(sentence: Sentence) -> bool:
+    return bool(phrase_regex("plan").search(sentence.text))
 
 
 def _is_toll(text: str, calendar: Calendar) -> bool:

@@ -37,6 +37,9 @@ def template_text(call: str, cite: Callable[[str, str], str]) -> str:
         return GAP
     if name == "r":
         return "".join(cite("", value) for value in values)
+    # An earthquake's magnitude scale.
+    if name == "m" and values[0].isalpha():
+        return f"M{values[0]}"
     if name in _FIRST_ARGUMENT or name.startswith("lang-"):
         return values[0]
     if name in _LAST_ARGUMENT:

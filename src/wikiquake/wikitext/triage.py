@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from wikiquake.wikitext.cues import phrase_regex, phrases, regex
 from wikiquake.wikitext.cues.files import depends_on_cues
 from wikiquake.wikitext.dates import Calendar, fresh_days
-from wikiquake.wikitext.evidence import told_dates
+from wikiquake.wikitext.evidence import LOOK_AHEAD, told_dates
 
 # Enough for a date and the name of its field, in any script.
 _BYTES_BEFORE, _BYTES_AFTER = 70, 60
@@ -55,8 +55,11 @@ class Triage:
             while (at := text.find(sign, at + 1)) >= 0:
                 if numbers.search(text, max(at - 24, 0), at + len(sign) + 24):
                     around = text[max(at - _BYTES_BEFORE, 0) : at + _BYTES_AFTER].decode(errors="ignore")
-                    if any(each.within(day) for each in told_dates(around, self._calendar)):
-                        return True
+                    if any(each.within(day) for each in self._calendar.find(around)):
+                        rest = text[at + _BYTES_AFTER : at + _BYTES_AFTER + LOOK_AHEAD].decode(errors="ignore")
+                        told = told_dates(around + rest, self._calendar)
+                        if any(each.start < len(around) and each.within(day) for each in told):
+                            return True
                 if sign in years and (link := text.rfind(b"[[", max(at - _BYTES_BEFORE, 0), at)) >= 0:
                     name = text[link : at + _BYTES_AFTER].partition(b"]")[0].partition(b":")[2]
                     if name and regex("death_category").search(name.decode(errors="ignore")):
