@@ -170,3 +170,21 @@ def test_page_change_tells_newcomers(load, account, newcomer):
     event = {"page_change_kind": "edit", "dt": "2031-03-04T00:00:00Z", "page": {"page_title": PERSON}}
     event |= {"performer": {"user_text": "Ann", **account}, "revision": {"editor": {"user_text": "Ann"}}}
     assert load(json.dumps(event) + "\n").edits["newcomer"].to_list() == [newcomer]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "On 4 March 2031 a flood in the [[old town]] closed the %s harbour.",
+        "A %s flood closed the [[old harbour]] on 4 March 2031.",
+    ],
+)
+def test_a_claim_that_is_reworded_away_from_its_date_can_still_be_withdrawn(tmp_path, sentence):
+    texts = [f"{ALIVE}{REST}\n{each}" for each in ("", sentence % "small", sentence % "large", "")]
+    (path := tmp_path / "dump.xml").write_text(
+        dump(page(chain(texts), PERSON), siteinfo="<siteinfo><dbname>enwiki</dbname></siteinfo>")
+    )
+    edits = read_edits(path)
+    [first], [second] = edits["claims"].to_list()[1:3]
+    assert second["replaces"] == first["key"]
+    assert edits["withdrawn"].to_list()[3] == [second["key"]]

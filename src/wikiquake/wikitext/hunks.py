@@ -20,6 +20,7 @@ _ANCHOR_BYTES = 64
 _MAX_DEPTH = 6
 # Two stretches this short are compared as numbers, which tells where they differ.
 _NUMBER_BYTES = 256
+_SENTENCE_BYTES = 300
 
 
 def find_hunks(old: bytes, new: bytes) -> list[Hunk]:
@@ -58,6 +59,17 @@ def cut_out(old: bytes, new: bytes, hunks: list[Hunk]) -> tuple[bytes, bytes]:
         return old[old_start:old_end], new[start:end]
     removed = b"\n".join([old[start:end] for start, end, _, _ in hunks])
     return removed, b"\n".join([new[start:end] for _, _, start, end in hunks])
+
+
+def with_sentence(old: bytes, new: bytes, hunk: Hunk) -> Hunk:
+    """A link cuts a sentence in two, and its date may stand in the other part."""
+    old_start, old_end, start, end = hunk
+    if old_end - old_start > _SENTENCE_BYTES and end - start > _SENTENCE_BYTES:
+        return hunk
+    head = old[max(old_start - _SENTENCE_BYTES, 0) : old_start + 1].rpartition(b"\n")[2].rpartition(b". ")[2]
+    tail = old[max(old_end - 1, 0) : old_end + _SENTENCE_BYTES].partition(b"\n")[0].partition(b". ")[0]
+    back, on = min(len(head), old_start, start), min(len(tail), len(old) - old_end, len(new) - end)
+    return old_start - back, old_end + on, start - back, end + on
 
 
 def drop_shared_pieces(old: bytes, new: bytes) -> tuple[bytes, bytes]:

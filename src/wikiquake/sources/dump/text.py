@@ -6,7 +6,7 @@ from wikiquake.sources.dump import elements
 from wikiquake.sources.dump.records import ESCAPES
 from wikiquake.wikitext import TextReader, Version
 from wikiquake.wikitext.escapes import AMPERSAND, unescape, without_numeric_references
-from wikiquake.wikitext.hunks import Hunk, cut_out, find_hunks
+from wikiquake.wikitext.hunks import Hunk, cut_out, find_hunks, with_sentence
 
 _ENTITIES = [entity.encode() for entity in ESCAPES.values()]
 # Control characters are forbidden or changed by XML, and so is ">" after "]]".
@@ -23,8 +23,8 @@ class Text:
         self.escaped = escaped
         self._size: int | None = None
         self._version: Version | None = None
-        # The text that this one was last compared with, and what was removed and added.
-        self._difference: tuple[bytes, bytes, bytes] | None = None
+        # The text that this one was last compared with, and where the two differ.
+        self._difference: tuple[bytes, list[Hunk]] | None = None
 
     def size(self, similar: "Text | None" = None) -> int:
         """The length once unescaped."""
@@ -44,12 +44,11 @@ class Text:
         return self._version
 
     def difference(self, old: "Text") -> tuple[bytes, bytes]:
-        """The stretches that were removed and added, still escaped."""
+        """The stretches that were removed and added, still escaped. A small change comes with its sentence."""
         before, after = old.checked(), self.checked()
         known, self._difference = self._difference, None
-        if known and known[0] is before:
-            return known[1:]
-        return cut_out(before, after, find_hunks(before, after))
+        hunks = known[1] if known and known[0] is before else find_hunks(before, after)
+        return cut_out(before, after, [with_sentence(before, after, hunk) for hunk in hunks])
 
     def plain(self) -> str:
         return unescape(without_numeric_references(self.checked())).decode()
@@ -64,7 +63,7 @@ class Text:
         is_usual &= "\ufffe" not in characters and "\uffff" not in characters
         if is_usual and not added.translate(None, _USUAL_BYTES):
             self._size = old_size + size - _unescaped_size(removed)[0]
-            self._difference = old, removed, added
+            self._difference = old, hunks
             return self._size, hunks
         self.escaped = elements.escaped(elements.parse(b"<text>%b</text>" % self.escaped))
         self._size = _unescaped_size(self.escaped)[0]
