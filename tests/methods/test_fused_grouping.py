@@ -80,6 +80,13 @@ def test_a_shared_fresh_source_joins_pages(wiki):
     assert (len(cite("https://news.example/a")), len(cite("https://news.example/b"))) == (1, 2)
 
 
+def test_a_round_up_that_many_pages_cite_gathers_only_a_few():
+    cites = said(sources=["https://news.example/honours"])
+    others = [edit(150 + n, place(n * 1111), f"Fan {n}", claims=cites) for n in range(10)]
+    (story,) = stories(crowd(QUAKE), [edit(149, QUAKE, "Ann", claims=cites)], others)
+    assert len(story) <= 4
+
+
 def test_a_page_leaves_when_its_evidence_is_reverted():
     told = edit(150, QUAKE, "Ann", delta=333, claims=said("The coast was hit.", ["https://news.example/a"]))
     cited = edit(155, "Port Sable", "Bo", delta=444, claims=said(sources=["https://news.example/a"]))

@@ -16,6 +16,8 @@ _MAX_COMPARED = 12
 # Set by hand, since the labelled captures have no text. For a link in neither, one and both directions:
 _NEW_LINK_LOG_ODDS, _OLD_LINK_LOG_ODDS = (0.0, 1.5, 5.0), (0.0, 0.5, 2.0)
 _SHARED_SOURCE_LOG_ODDS, _NAMED_IN_CLAIM_LOG_ODDS = 4.0, 2.5
+# An address that more pages cite is a round-up or a database.
+_MAX_CITING = 3
 _LEAST_TEXT_WEIGHT = 0.6
 _FOR_TITLES = ("rare_names", "common_names", "name_within_name", "same_happening")
 _AGAINST_TITLES = ("other_edition", "other_incident", "different_years")
@@ -80,7 +82,12 @@ def features(
 def weigh(page: FollowedPage, story: Story, members: Sequence[FollowedPage], model: Model) -> Tie:
     if twin := next((other for other in members if page.is_translation(other)), None):
         return Tie(twin, 1.0, "language")
-    told = [(*_from_text(page, other), other) for other in members[:_MAX_COMPARED] if page.has_read or other.has_read]
+    citing = sum(not page.sources.isdisjoint(other.sources) for other in members) if page.sources else 0
+    told = [
+        (*_from_text(page, other, citing), other)
+        for other in members[:_MAX_COMPARED]
+        if page.has_read or other.has_read
+    ]
     bonus, kind, member = max(told, key=lambda each: each[0], default=(0.0, "", story.lead))
     bonus *= 1.0 if member is story.lead else max(story.side_weight, _LEAST_TEXT_WEIGHT)
     found = features(page, story, members, model, has_text=bonus > 0)
@@ -95,13 +102,13 @@ def weigh(page: FollowedPage, story: Story, members: Sequence[FollowedPage], mod
     return Tie(member, 1 / (1 + math.exp(-log_odds)), kind)
 
 
-def _from_text(one: FollowedPage, other: FollowedPage) -> tuple[float, str]:
-    """The log-odds that links, sources and claims add, and the strongest of them."""
+def _from_text(one: FollowedPage, other: FollowedPage, citing: int) -> tuple[float, str]:
+    """The log-odds that links, sources and claims add, and the strongest of them. `citing` members share a source."""
     new, old = one.links_with(other)
     named = max(_share(one.subject.names, other.claimed_names), _share(other.subject.names, one.claimed_names))
     parts = {
         "link": max(_NEW_LINK_LOG_ODDS[new], _OLD_LINK_LOG_ODDS[old]),
-        "source": _SHARED_SOURCE_LOG_ODDS * (not one.sources.isdisjoint(other.sources)),
+        "source": _SHARED_SOURCE_LOG_ODDS * (citing <= _MAX_CITING and not one.sources.isdisjoint(other.sources)),
         "claim": _NAMED_IN_CLAIM_LOG_ODDS * named,
     }
     return sum(parts.values()), max(parts, key=parts.__getitem__)
