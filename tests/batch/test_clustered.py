@@ -49,6 +49,7 @@ def test_a_page_that_is_followed_for_two_weeks_is_still_seen_in_the_next_stretch
     pages, day = ("2031 Velmora earthquake", "Aftermath of the 2031 Velmora earthquake"), 24 * 60
     rows = [edit(5 * n, page, f"First{n}", delta=200 + n) for page in pages for n in range(10)]
     rows += [edit(d * day + n, pages[0], f"Day{d}n{n}", delta=100 + n) for d in range(1, 14) for n in range(4 * d + 9)]
+    rows += [edit(60 * hour, f"Page {hour}-{n}", f"Regular{hour}") for hour in range(13 * 24) for n in range(2)]
     table([*rows, edit(13 * day + 90, pages[1], "Late", delta=70)]).write_parquet(tmp_path / "edits.parquet")
     local = detect(tmp_path / "edits.parquet")
     assert {page.title: page.editors for page in local[0].pages}[pages[1]] == 11

@@ -63,7 +63,7 @@ def test_links_are_resolved_as_in_one_pass(tmp_path):
     expected = without_categories(one_pass(apply_to_edits(loaded.edits, page_facts(redirects))))
     assert expected != without_categories(one_pass(loaded.edits))
     for source in ("wiki.xml", "tables"):
-        assert without_categories(detect(tmp_path / source, include_merged=True)) == expected
+        assert without_categories(detect(tmp_path / source, level="tip", include_merged=True)) == expected
 
 
 def test_a_fault_at_the_end_of_a_long_file_leaves_no_result(season, tmp_path):

@@ -27,7 +27,7 @@ def test_the_demo_opens_with_news_of_every_sort(demo):
     hoaxes = {
         (event.status, "new_editors_only" in event.flags) for event in events if event.title in titles(demo, why="Hoax")
     }
-    assert hoaxes == {("active", True), ("retracted", False)}
+    assert hoaxes == {("active", True), ("retracted", True)}
 
 
 def test_hoaxes_are_withdrawn_fixtures_never_break_and_headlines_have_the_last_toll(demo):

@@ -70,7 +70,7 @@ def fail(monkeypatch, owner, name, when, error=RecursionError):
 
 
 def poison(monkeypatch, error=RecursionError):
-    fail(monkeypatch, FusedTracker, "observe", lambda _, recent, first: "Poison" in recent["title"][first:], error)
+    fail(monkeypatch, FusedTracker, "observe", lambda _, recent, first, now: "Poison" in recent["title"][first:], error)
 
 
 def assert_whole(path):

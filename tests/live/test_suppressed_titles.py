@@ -58,7 +58,7 @@ def test_a_suppressed_title_is_nowhere_and_the_rest_of_its_story_lives_on(path, 
     rows = [
         *burst(LIBEL, 12, first_id=1, **own),
         *burst(QUAKE, 9, 121, first_id=101, comment=f"/* On {LIBEL} */ see [[{LIBEL}]]", links=[LIBEL, "Dam"], **other),
-        *burst(LIBEL, 6, 900, who="Late", first_id=21, **own),
+        *burst(LIBEL, 20, 900, 2, who="Late", first_id=21, **own),
         edit(
             950,
             "Dam",

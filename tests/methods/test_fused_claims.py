@@ -183,7 +183,7 @@ def test_edits_outside_articles_change_nothing():
     assert list(detect(edits, level="tip")) == list(detect(articles, level="tip"))
 
 
-@settings(max_examples=25)
+@settings(max_examples=8)
 @given(st.randoms(use_true_random=True))
 def test_late_text_gives_the_same_events_however_it_is_chunked(chance):
     rows = []

@@ -141,7 +141,11 @@ def changes(reply, count):
 def test_changes_come_live_and_resume_without_loss(client, path):
     with client.stream("GET", "/api/changes?after=0") as reply:
         (*_, (last, _)) = changes(reply, 3)
-    play(path, [Batch(edits=table(burst("Tam Kessler", 12, DAY + 400, who="E")))], ends=False)
+    play(
+        path,
+        [Batch(edits=table(burst("Tam Kessler", 12, DAY + 400, who="E")), until=int(at(DAY + 500).timestamp()))],
+        ends=False,
+    )
     later = Batch(edits=table(burst("Ilse Marr", 12, DAY + 600, who="F")))
     with client.stream("GET", "/api/changes", headers={"Last-Event-ID": last}) as reply:
         writer = threading.Timer(0.6, play, [path, [later]])

@@ -133,6 +133,7 @@ class Membership:
             self._leave(page)
         elif own and kept:
             own.ties[page] = kept
+            self.touch(own)
         return False
 
     def _belong_together(self, one: Story, other: Story, tie: Tie) -> bool:

@@ -111,6 +111,8 @@ class Stories:
         for other in met if page.links else ():
             if page.links_with(other)[0] == 2:
                 page.linked_mutually = other.linked_mutually = True
+                if story := self.members.story_of.get(other):
+                    self.members.touch(story)
         return met
 
     def _judge(self, page: FollowedPage, at: int, met: list[FollowedPage], *, crowded: bool, noticed: bool) -> None:

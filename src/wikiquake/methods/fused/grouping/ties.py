@@ -53,8 +53,10 @@ def features(
     found.update((name, getattr(titles[0], name)) for name in _AGAINST_TITLES)
     if any(title.same_happening for title in titles):
         found.update(dict.fromkeys(_AGAINST_TITLES, 0.0), same_happening=1.0)
-    elif any(title.other_incident for title in titles) or (page.is_obituary and lead.is_obituary):
+    elif any(title.other_incident for title in titles):
         found["other_incident"] = 1.0
+    elif page.is_obituary and lead.is_obituary and page.latest.wiki == lead.latest.wiki:
+        found.update(dict.fromkeys(_FOR_TITLES, 0.0), other_incident=1.0)
     elif not titles[0].name_within_name and any(title.other_edition for title in titles):
         found["other_edition"] = 1.0
     if page.item and lead.item and page.item != lead.item and page.subject.words == lead.subject.words:
@@ -91,8 +93,8 @@ def weigh(page: FollowedPage, story: Story, members: Sequence[FollowedPage], mod
     bonus, kind, member = max(told, key=lambda each: each[0], default=(0.0, "", story.lead))
     bonus *= 1.0 if member is story.lead else max(story.side_weight, _LEAST_TEXT_WEIGHT)
     found = features(page, story, members, model, has_text=bonus > 0)
-    # Each crash's page links to the other's, as a similar accident.
-    if found["other_incident"] and kind == "link":
+    # Each crash's page links to the other's, as a similar accident, and one article reports two deaths.
+    if found["other_incident"]:
         bonus /= 2
     log_odds = model.pair.bias + bonus + math.fsum(weight * found[name] for name, weight in model.pair.weights.items())
     if not bonus:

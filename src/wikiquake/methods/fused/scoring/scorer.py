@@ -17,7 +17,7 @@ from wikiquake.model.edits import ARTICLE_NAMESPACE
 # Below this a page can neither found a story nor join one.
 FOLLOWING_CONFIDENCE = 0.05
 # A page's edits are scored for this long after it was last warm.
-LONGEST_FOLLOWED = 7 * 24 * HOUR
+LONGEST_FOLLOWED = 14 * 24 * HOUR
 # A score looks at a page's window, at its editors' windows, and at the windows of their other pages.
 MEMORY = LONGEST_FOLLOWED + 3 * WINDOW + HOUR
 # The labelled captures have hardly a topic with over 8 editors in other languages, so this slope is set by hand.
