@@ -144,18 +144,18 @@ def test_lookups_keep_what_was_answered_and_get_the_types_later(monkeypatch):
         wikis, found = Wikis(WatchSettings(wiki=["all"]), resources), []
         for _ in range(2):
             with pytest.raises(OSError, match="maxlag"):
-                found.extend(wikis.look_up("enwiki", ["Flood"]))
+                found.extend(wikis.look_up("enwiki", ["Flood"], {}))
         assert found == [PageFacts("Flood", "Q1", ["To Flood"])] * 2
         assert (len(wiki.asked), len(wikidata.asked)) == (1, 2)
 
         replies.append(all_are_disasters)
-        latest = {page.title: page for page in wikis.look_up("enwiki", ["Fire"])}
+        latest = {page.title: page for page in wikis.look_up("enwiki", ["Fire"], {})}
         assert latest == {title: PageFacts(title, "Q1", [f"To {title}"], "disaster") for title in ("Flood", "Fire")}
 
         with pytest.raises(OSError, match="maxlag"):
-            found.extend(wikis.look_up("enwiki", [f"Page {number}" for number in range(60)]))
+            found.extend(wikis.look_up("enwiki", [f"Page {number}" for number in range(60)], {}))
         assert len(found) == 2 + 50
-        assert list(wikis.look_up("unheardofwiki", ["A"])) == [PageFacts("A")]
+        assert list(wikis.look_up("unheardofwiki", ["A"], {})) == [PageFacts("A")]
 
 
 def test_detect_keeps_its_events_when_only_the_types_fail(monkeypatch):

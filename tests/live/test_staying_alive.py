@@ -191,7 +191,7 @@ def test_a_failing_feed_is_said_and_resumed(path, monkeypatch):
 def test_one_wikis_lookups_fail_or_hang_alone_and_stay_shown_until_they_work(path):
     problems, repaired = Problems(lambda _: None), threading.Event()
 
-    def look_up(wiki, titles):
+    def look_up(wiki, titles, _):
         if wiki == "slowwiki":
             repaired.wait()
         if wiki == "abstractwiki" and not repaired.is_set():

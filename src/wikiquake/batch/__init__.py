@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from wikiquake.model.detection import InputSummary
 from wikiquake.model.events import Event
 from wikiquake.model.story_details import StoryDetails
@@ -15,3 +17,5 @@ class Found:
     inputs: tuple[InputSummary, ...]
     tally: Tally
     stories: Callable[[Sequence[Event]], list[StoryDetails]]
+    # The page facts that came with the edits.
+    facts: pl.DataFrame

@@ -14,6 +14,7 @@ from wikiquake import knowledge as known
 from wikiquake._support.progress import Progress, silent
 from wikiquake._support.version import __version__
 from wikiquake.batch.at_once import find_at_once
+from wikiquake.batch.descriptions import as_they_stood
 from wikiquake.batch.sliced import find_in_slices
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.knowledge.page_facts import category_facts
@@ -26,7 +27,6 @@ from wikiquake.model.events import RANK, Event, Level
 from wikiquake.model.page_facts import page_facts
 from wikiquake.model.period import Period, When, parse_duration, parse_period
 from wikiquake.model.wiki_names import check_wikimedia_has
-from wikiquake.signals.page_facts import apply_to_events
 from wikiquake.sources import ReadOptions, Source, load_edits
 from wikiquake.sources.reader import Reader, warn_of_missing_periods
 from wikiquake.sources.selection import Scope, as_typed, wiki_names
@@ -147,17 +147,17 @@ def detect(
             signals=found.tally.signals,
             edits=found.tally.edits_by_day(),
         )
-        return Detection(_with_categories(shown, knowledge), manifest, found.stories)
+        return Detection(_with_categories(shown, found.facts, knowledge), manifest, found.stories)
 
 
-def _with_categories(events: list[Event], knowledge: known.Knowledge | None) -> list[Event]:
+def _with_categories(events: list[Event], stated: pl.DataFrame, knowledge: known.Knowledge | None) -> list[Event]:
     """The events are worth having even when their types cannot be had."""
     try:
         facts = category_facts(events, knowledge) if knowledge else page_facts()
     except OSError as error:
         warnings.warn(f"{error} The categories were chosen without the pages' types.", stacklevel=3)
         facts = page_facts()
-    return apply_to_events(events, facts)
+    return as_they_stood(events, page_facts(stated, facts))
 
 
 def _reading_for(method: Method, period: Period, options: ReadOptions) -> ReadOptions:

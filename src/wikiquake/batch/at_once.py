@@ -6,16 +6,15 @@ from functools import partial
 import polars as pl
 
 from wikiquake._support.progress import Progress
-from wikiquake.batch import Found
+from wikiquake.batch import Found, descriptions
 from wikiquake.batch.survey import Preparation, Survey
 from wikiquake.knowledge import Knowledge
 from wikiquake.knowledge.page_facts import link_facts
-from wikiquake.methods import causal
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.history import History
-from wikiquake.model.page_facts import PAGE_KEY
+from wikiquake.model.page_facts import PAGE_KEY, page_facts
 from wikiquake.signals.links import redirects_in
 from wikiquake.signals.story_details import stories_from_edits
 from wikiquake.sources import LoadedEdits
@@ -36,15 +35,15 @@ def find_at_once(
     loaded, tally = selection.of(loaded)
     progress("Detecting", 0, None)
     if isinstance(method, Retrospective):
-        events = method.detect(_history(loaded, knowledge), knowledge)
+        events, facts = method.detect(_history(loaded, knowledge), knowledge), page_facts()
     else:
         is_fused = isinstance(method, Fused)
         preparation = Preparation(selection, loaded.redirects, knowledge if is_fused else None, sparing, is_fused)
         survey = preparation.survey([unselected]) if preparation.needs_survey else Survey()
         tallies: list[Tally] = []
-        events = causal.run(method.tracker(), preparation.chunks(unselected, survey, tallies))
+        events, facts = descriptions.run(method.tracker(), preparation.chunks(unselected, survey, tallies))
         tally = replace(tally, columns=tallies[0].columns)
-    return Found(events, loaded.inputs, tally, partial(stories_from_edits, edits=loaded.edits))
+    return Found(events, loaded.inputs, tally, partial(stories_from_edits, edits=loaded.edits), facts)
 
 
 def _history(loaded: LoadedEdits, knowledge: Knowledge | None) -> History:

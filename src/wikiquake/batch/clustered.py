@@ -15,7 +15,7 @@ from wikiquake._support.cluster import connect, require_visible
 from wikiquake._support.dispatch import dispatch
 from wikiquake._support.locations import Location, shown
 from wikiquake._support.progress import Progress, silent
-from wikiquake.batch import Found
+from wikiquake.batch import Found, descriptions
 from wikiquake.batch.sliced import stories_from_slices
 from wikiquake.batch.survey import Survey
 from wikiquake.batch.tasks import Job, Part, Stretch
@@ -84,9 +84,9 @@ def find_on_cluster(
                 tallies.append(tally)
                 yield from observed
 
-        events = causal.follow(method.tracker(), observations())
+        events, facts = descriptions.follow(method.tracker(), observations())
 
-    return Found(events, inputs, sum(tallies, Tally.of_nothing()), partial(_stories, reader, parents, selection))
+    return Found(events, inputs, sum(tallies, Tally.of_nothing()), partial(_stories, reader, parents, selection), facts)
 
 
 def _stories(reader: Reader, parents: pl.DataFrame, selection: Scope, events: Sequence[Event]) -> list[StoryDetails]:

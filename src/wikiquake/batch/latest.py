@@ -1,4 +1,4 @@
-"""The last few hours of some wikis, from their APIs, with the claims of as many edits as a minute allows."""
+"""The last few hours of some wikis, from their APIs, with page facts and as many claims as a minute allows."""
 
 import time
 import warnings
@@ -12,10 +12,14 @@ import polars as pl
 from wikiquake._support.phrases import counted
 from wikiquake._support.progress import Progress
 from wikiquake.action_api import ANONYMOUS_REQUESTS_A_MINUTE, ApiError
+from wikiquake.methods.fused.scoring.context import CROWD
 from wikiquake.model.detection import InputSummary
-from wikiquake.model.edits import DEFAULT_WIKI, no_edits
+from wikiquake.model.edits import ARTICLE_NAMESPACE, DEFAULT_WIKI, no_edits
+from wikiquake.model.page_facts import PAGE_FACT_SCHEMA
+from wikiquake.signals.page_facts import apply_to_edits
 from wikiquake.sources import LoadedEdits
 from wikiquake.sources.api import Site, read_period
+from wikiquake.sources.api.page_facts import BATCH_TITLES, PageFacts, ask_about, ask_languages
 from wikiquake.sources.api.texts import ClaimFetcher, Unread, unread
 from wikiquake.sources.api.triage import Priority, priorities
 from wikiquake.sources.merge import merge
@@ -24,6 +28,7 @@ from wikiquake.wikitext.claims import Said
 
 TEXT_SECONDS = 60.0
 """After this long, over all the wikis, no more text is asked for."""
+_MOST_ASKED_ABOUT = 2 * BATCH_TITLES
 
 
 def load_latest(
@@ -35,9 +40,34 @@ def load_latest(
     for wiki in names:
         with closing(Site.open(wiki, api_url, contact)) as site:
             edits = pl.concat([no_edits(), *read_period(site, end - span, end, progress)])
-            tables.append(_with_claims(site, edits, TEXT_SECONDS / len(names), progress) if claims else edits)
+            if claims:
+                edits = _with_facts(site, _with_claims(site, edits, TEXT_SECONDS / len(names), progress), wikis)
+            tables.append(edits)
             inputs.append(InputSummary(name=site.api.url, format="api", edits=edits.height))
     return LoadedEdits(merge(tables), tuple(inputs))
+
+
+def _with_facts(site: Site, edits: pl.DataFrame, wikis: Sequence[str]) -> pl.DataFrame:
+    """For the pages that are likeliest to be in a story."""
+    is_article = pl.col("namespace") == ARTICLE_NAMESPACE
+    pages = edits.filter(is_article).group_by("title", maintain_order=True)
+    counts = pages.agg(editors=pl.n_unique("user"), claims=(pl.col("claims").list.len() > 0).any())
+    likely = counts.filter(pl.col("claims") | (pl.col("editors") >= CROWD))
+    ranked = likely.sort(pl.col("editors") + CROWD * pl.col("claims"), descending=True, maintain_order=True)
+    titles = ranked["title"].head(_MOST_ASKED_ABOUT).to_list()
+    answers: list[PageFacts] = []
+    try:
+        answers += ask_about(site.api, titles, titles)
+        if other_wikis := {*wikis} - {site.wiki}:
+            answers += ask_languages(site.api, answers, other_wikis)
+    except ApiError as error:
+        warnings.warn(f"{site.wiki}: some pages were grouped without their links and categories. {error}", stacklevel=1)
+    facts = pl.DataFrame([row for answer in answers for row in answer.rows(site.wiki)], PAGE_FACT_SCHEMA)
+    own = facts.filter(pl.col("redirect").is_null()).unique("title", keep="last")
+    described = edits.select(pl.when(is_article).then("title")).join(own, "title", "left", maintain_order="left")
+    return apply_to_edits(edits, facts).with_columns(
+        page_description=described["description"], page_categories=described["categories"]
+    )
 
 
 def _with_claims(site: Site, edits: pl.DataFrame, seconds: float, progress: Progress) -> pl.DataFrame:

@@ -7,10 +7,9 @@ import polars as pl
 
 from wikiquake._support.ahead import ahead
 from wikiquake._support.progress import Progress
-from wikiquake.batch import Found
+from wikiquake.batch import Found, descriptions
 from wikiquake.batch.survey import Preparation, Survey
 from wikiquake.knowledge import Knowledge
-from wikiquake.methods import causal
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import CausalMethod
 from wikiquake.model.edits import with_own_text
@@ -31,15 +30,15 @@ def find_in_slices(
     )
     survey = preparation.survey(edits.batches(progress)) if preparation.needs_survey else Survey()
 
-    def detect(slices: Iterator[pl.DataFrame]) -> tuple[list[Event], Tally]:
+    def detect(slices: Iterator[pl.DataFrame]) -> tuple[list[Event], pl.DataFrame, Tally]:
         tallies: list[Tally] = []
         with ahead(chunk for each in slices for chunk in preparation.chunks(each, survey, tallies)) as chunks:
-            return causal.run(method.tracker(), chunks), sum(tallies, Tally.of_nothing())
+            return *descriptions.run(method.tracker(), chunks), sum(tallies, Tally.of_nothing())
 
-    events, tally = edits.consume(detect, progress)
+    events, facts, tally = edits.consume(detect, progress)
     require_edits(reader.summaries)
     selection.check(tally, reader.summaries)
-    return Found(events, reader.summaries, tally, partial(stories_from_slices, edits, selection))
+    return Found(events, reader.summaries, tally, partial(stories_from_slices, edits, selection), facts)
 
 
 def stories_from_slices(edits: SlicedEdits, selection: Scope, events: Sequence[Event]) -> list[StoryDetails]:

@@ -24,6 +24,7 @@ from wikiquake.methods.registry import CausalMethod
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.edits import ARTICLE_NAMESPACE, SCHEMA, no_edits
 from wikiquake.model.events import Event, moment
+from wikiquake.model.page_facts import language_link
 from wikiquake.signals.marks import MARKS_LOOKBACK
 from wikiquake.signals.windows import rows_of
 from wikiquake.sources.tables.store_log import log_chunks
@@ -71,8 +72,11 @@ def _without(page: SuppressedPage, comments: Mapping[str, str], edits: pl.DataFr
     if titles:
         edits = edits.with_columns(edits["title"].clone().scatter(rows, pl.Series(titles, dtype=pl.String)))
     hidden = edits["title"].is_null()
-    unlinked = pl.col("links").list.eval(pl.element().filter(~pl.element().is_in(page.titles)))
-    edits = _rewritten(edits, pl.when(pl.col("wiki") == page.wiki).then(unlinked).otherwise("links"))
+    for name in ("links", "page_links"):
+        unlinked = pl.col(name).list.eval(pl.element().filter(~pl.element().is_in(page.titles)))
+        edits = _rewritten(edits, pl.when(pl.col("wiki") == page.wiki).then(unlinked).otherwise(name))
+    elsewhere = [language_link(page.wiki, title) for title in page.titles]
+    edits = _rewritten(edits, pl.col("page_languages").list.eval(pl.element().filter(~pl.element().is_in(elsewhere))))
     return blanked(_rewritten(edits, pl.col("comment").replace(comments)), hidden), hidden
 
 
@@ -120,8 +124,16 @@ class Detectors:
         return self._several.lookback + 2 * MARKS_LOOKBACK
 
     def candidates(self) -> list[tuple[str, str]]:
-        """The wiki and title of each page that may be in the news."""
-        return [(page.latest.wiki, page.latest.title) for stories in self._stories() for page in stories.pages.values()]
+        """The wiki and title of each page that may be in the news, the likeliest first."""
+        pages = [page for stories in self._stories() for page in stories.pages.values()]
+        pages.sort(key=lambda page: -page.confidence)
+        return [(page.latest.wiki, page.latest.title) for page in pages]
+
+    def in_stories(self) -> list[tuple[str, str]]:
+        """The pages of running stories and tips: the leads first, and then by their latest edits."""
+        pages = [each for stories in self._stories() for each in stories.members.story_of.items()]
+        pages.sort(key=lambda each: (each[0] is not each[1].lead, -each[0].latest.at))
+        return [(page.latest.wiki, page.latest.title) for page, _ in pages]
 
     def running_on(self, wiki: str, titles: Collection[str]) -> list[Event]:
         return [self._as_known(event) for stories in self._stories() for event in stories.running_on(wiki, titles)]

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from wikiquake.live.claim_log import Amendment, amend, hide_claims, logged_claims
 from wikiquake.live.detectors import Detectors
 from wikiquake.live.event_table import events_with_page, save_event, select_events
+from wikiquake.live.lookups import without_page
 from wikiquake.live.moves import suppressed_page, titles_of
 from wikiquake.live.outbox import AlertFilter, Outbox
 from wikiquake.live.store import Store
@@ -21,6 +22,7 @@ from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.alerts import Alert, Quote
 from wikiquake.model.claims import Claim
 from wikiquake.model.events import Development, Event
+from wikiquake.model.page_facts import language_link
 from wikiquake.signals.words import section
 from wikiquake.sources.api.page_facts import PageFacts
 from wikiquake.sources.feed import Suppression
@@ -54,6 +56,11 @@ def _erase_revisions(
     store.sql.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?)", keys)
     for table in ("quotes", "pending_links"):
         store.sql.executemany(f"DELETE FROM {table} WHERE wiki = ? AND rev_id = ?", keys)
+    # The page may have had its description from such a revision. It is asked about again.
+    pages = [(wiki, title) for title in titles]
+    described = f"{_IS_ARTICLE} AND coalesce(page_description, page_categories) IS NOT NULL"
+    store.sql.executemany(f"UPDATE edits SET page_description = NULL, page_categories = NULL WHERE {described}", pages)
+    store.sql.executemany("DELETE FROM lookups WHERE wiki = ? AND title = ?", pages)
     sections = {name for comment in comments if (name := section(comment))}
     amendments = hide_claims(store, wiki, titles, revisions)
     detectors.amend(amendments)
@@ -149,7 +156,7 @@ def _erase_claims_naming(page: SuppressedPage, store: Store) -> list[Amendment]:
 
 
 def _erase_mentions(page: SuppressedPage, store: Store) -> dict[str, str]:
-    """Take the title out of other pages' comments, links and redirects. Returns what each such comment became."""
+    """Take the title out of other pages' comments, links and facts. Returns what each such comment became."""
     comments = {}
 
     def masked(comment: str) -> str:
@@ -160,24 +167,37 @@ def _erase_mentions(page: SuppressedPage, store: Store) -> dict[str, str]:
     def unlinked(links: str) -> str:
         return LIST_SEPARATOR.join(link for link in links.split(LIST_SEPARATOR) if link not in page.titles)
 
-    def without_redirect(body: bytes) -> bytes:
-        facts = msgspec.json.decode(body, type=PageFacts)
-        return msgspec.json.encode(replace(facts, redirects=[to for to in facts.redirects if to not in page.titles]))
+    def untranslated(links: str) -> str:
+        gone = [language_link(page.wiki, title) for title in page.titles]
+        return LIST_SEPARATOR.join(link for link in links.split(LIST_SEPARATOR) if link not in gone)
+
+    def uncategorised(names: str) -> str:
+        return LIST_SEPARATOR.join(name for name in names.split(LIST_SEPARATOR) if page.masked(name) == name)
+
+    condition, values = _may_name(page, "body")
+    for row, wiki, body in store.sql.execute(
+        f"SELECT rowid, wiki, body FROM lookups WHERE {condition}", values
+    ).fetchall():
+        facts = without_page(msgspec.json.decode(body, type=PageFacts), wiki, page)
+        store.sql.execute("UPDATE lookups SET body = ? WHERE rowid = ?", (msgspec.json.encode(facts), row))
 
     changes: list[tuple[str, str, Callable[[Any], object]]] = [
         ("edits", "comment", masked),
         ("edits", "links", unlinked),
         ("pending_links", "links", unlinked),
-        ("lookups", "body", without_redirect),
+        ("edits", "page_links", unlinked),
+        ("edits", "page_languages", untranslated),
+        ("edits", "page_description", page.masked),
+        ("edits", "page_categories", uncategorised),
     ]
     for table, column, change in changes:
         condition, values = _may_name(page, column)
         found = store.sql.execute(f"SELECT rowid, wiki, {column} FROM {table} WHERE {condition}", values)
-        # A link or a redirect names a page of its own wiki, but a comment may name any.
+        # A link names a page of its own wiki, but the rest may name any.
         rows = [
             (new, row)
             for row, wiki, old in found
-            if (wiki == page.wiki or column == "comment") and (new := change(old)) != old
+            if (wiki == page.wiki or change is not unlinked) and (new := change(old)) != old
         ]
         store.sql.executemany(f"UPDATE {table} SET {column} = ? WHERE rowid = ?", rows)
     return comments

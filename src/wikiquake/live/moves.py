@@ -1,5 +1,6 @@
 """Page moves and deletions, and how they change the events that are shown."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -80,7 +81,10 @@ class MovesAndDeletions:
             self._sql.execute("DELETE FROM fates WHERE wiki = ? AND title = ?", (wiki, title))
             self._load()
 
-    def prune(self, before: int) -> None:
+    def prune(self, before: int, in_stories: Iterable[tuple[str, str]]) -> None:
+        """`in_stories` are the wikis and titles, as the log has them, of the pages that events still show."""
+        kept = [(before, *page) for page in in_stories if page in self._moves]
+        self._sql.executemany("UPDATE fates SET at = max(at, ?) WHERE wiki = ? AND title = ?", kept)
         if self._sql.execute("DELETE FROM fates WHERE at < ?", (before,)).rowcount:
             self._load()
 

@@ -11,6 +11,7 @@ CREATE TABLE edits (
     bot INTEGER, minor INTEGER, new INTEGER, delta INTEGER, size INTEGER, comment TEXT, tags TEXT,
     page_id INTEGER, rev_id INTEGER, parent_id INTEGER, sha1 TEXT, item TEXT, links TEXT, known_at INTEGER NOT NULL,
     newcomer INTEGER, claims TEXT, withdrawn TEXT, claims_at INTEGER,
+    page_description TEXT, page_categories TEXT, page_links TEXT, page_languages TEXT,
     UNIQUE (identity, wiki)
 );
 CREATE INDEX edits_by_article ON edits (title, wiki, timestamp) WHERE namespace = 0;

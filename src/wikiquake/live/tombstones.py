@@ -24,6 +24,10 @@ BLANKED = {
     "item": None,
     "claims": None,
     "withdrawn": None,
+    "page_description": None,
+    "page_categories": None,
+    "page_links": None,
+    "page_languages": None,
 }
 
 
@@ -61,6 +65,11 @@ class Tombstones:
         if (stones := self._store.get("tombstones", {})).pop(self._key(wiki, title), None) is not None:
             self._store.set(tombstones=stones)
 
+    @property
+    def pages(self) -> list[SuppressedPage]:
+        """Those that an answer still under way could name."""
+        return [SuppressedPage(*page) for page in self._of_this_run.values()]
+
     def are_named(self, wiki: str, title: str, claim: Assertion) -> bool:
         """Whether a claim that has just been read on the page `title` names a suppressed one."""
         stones = self._store.get("tombstones", {})
@@ -93,7 +102,7 @@ class Tombstones:
 
     def _without_mentions(self, edits: pl.DataFrame, stones: Collection[str]) -> pl.DataFrame:
         """After a restart only the hashes are left, so a title is then known only where it is linked."""
-        known = [SuppressedPage(*page) for page in self._of_this_run.values()]
+        known = self.pages
         comments, all_links, is_changed = [], [], False
         for wiki, title, comment, links in edits["wiki", "title", "comment", "links"].iter_rows():
             targets = (" ".join(text.replace("_", " ").split()) for text in _LINK_TARGET.findall(comment or ""))

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -36,7 +37,7 @@ DAY = 24 * 3600
 _CHECKPOINT_EDITS, _CHECKPOINT_SECONDS = 100_000, 900
 _ASKING_SECONDS = 5
 _ERASURE_RETRY_SECONDS = 60
-# As long as a story can last.
+# Those of a running story's pages are kept as long as it runs.
 _FATES_KEPT = 16 * DAY
 _LINKS_KEPT = DAY
 
@@ -163,7 +164,7 @@ class Watcher:
 
     def _consume(self, batch: Batch) -> None:
         store = self._store
-        self._apart("the answer to a lookup", self.lookups.collect)
+        self._apart("the answer to a lookup", self._take_answers)
         self._outbox.backlog.locate(self._detectors.closed, batch.now)
         self._detect(batch)
         for item in batch.news:
@@ -184,10 +185,21 @@ class Watcher:
         now = time.monotonic()
         if self._plan.asks and now - self._asked_at > _ASKING_SECONDS:
             self._asked_at = now
-            self._apart("a round of lookups", lambda: self.lookups.ask(self._detectors.candidates()))
+            self._apart(
+                "a round of lookups",
+                lambda: self.lookups.ask(self._detectors.candidates(), self._detectors.in_stories()),
+            )
         unsaved = self._intake.counts["edits"] - self._saved_edits
         if unsaved >= _CHECKPOINT_EDITS or (unsaved and now - self._saved_at > _CHECKPOINT_SECONDS):
             self._checkpoint()
+
+    def _take_answers(self) -> None:
+        """What a page is about can change its story's kind and countries."""
+        described: dict[str, set[str]] = defaultdict(set)
+        for wiki, title in self.lookups.collect(self._detectors.tombstones.pages):
+            described[wiki].add(title)
+        for wiki, titles in described.items():
+            self._save(self._detectors.running_on(wiki, titles))
 
     def _detect(self, batch: Batch) -> None:
         detectors, texts, until = self._detectors, self._texts, batch.until
@@ -216,7 +228,9 @@ class Watcher:
 
     def _failure_to_erase(self, news: Suppression) -> str | None:
         self._erased = True
-        return self._failure_of(partial(erase, news, self._store, self._detectors))
+        failure = self._failure_of(partial(erase, news, self._store, self._detectors))
+        self.lookups.load()
+        return failure
 
     def _retry_erasures(self) -> None:
         """A suppression is never set aside, since its text would stay public."""
@@ -260,5 +274,5 @@ class Watcher:
         if store.sql.execute(f"DELETE FROM edits WHERE seq < ({kept})", (before,)).rowcount:
             store.set(pruned_before=before)
         self._intake.links.prune(closed - _LINKS_KEPT)
-        self._moves.prune(closed - _FATES_KEPT)
+        self._moves.prune(closed - _FATES_KEPT, self._detectors.in_stories())
         self.lookups.prune()

@@ -5,7 +5,7 @@ import hashlib
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from wikiquake.model.wikis import WIKIDATA, host, page_url
 from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
 from wikiquake.signals.reports import SETS_DEATH_DATE
 from wikiquake.sources import ReadOptions, load_edits
-from wikiquake.sources.api.page_facts import PageFacts, ask_about
+from wikiquake.sources.api.page_facts import PageFacts, ask_about, ask_languages
 from wikiquake.sources.feed import Feed
 from wikiquake.sources.replay import Replay
 from wikiquake.sources.selection import Scope
@@ -135,7 +135,7 @@ class Wikis:
         api = self.site(wiki).api
         return api.impatient() if self.is_wikimedia else api
 
-    def look_up(self, wiki: str, titles: Sequence[str]) -> Iterator[PageFacts]:
+    def look_up(self, wiki: str, titles: Sequence[str], followed: Mapping[str, Sequence[str]]) -> Iterator[PageFacts]:
         """Gives what it has before it fails. A page comes again with its category, in a later call if need be."""
         if not self._serves(wiki):
             yield from map(PageFacts, titles)
@@ -144,9 +144,15 @@ class Wikis:
         # Trying again for the types must not spend the rate limit on what the wiki has just said.
         fresh = {page.title: page for at, page in untyped if now - at < _FRESH_SECONDS}
         yield from (fresh[title] for title in titles if title in fresh)
-        for page in ask_about(self._api(wiki), [title for title in titles if title not in fresh]):
+        api, asked = self._api(wiki), []
+        for page in ask_about(api, [title for title in titles if title not in fresh], followed.get(wiki, ())):
             untyped.append((now, page))
+            asked.append(page)
             yield page
+        if other_wikis := followed.keys() - {wiki, WIKIDATA}:
+            for page in ask_languages(api, asked, other_wikis):
+                untyped.append((now, page))
+                yield page
         pages = {page.title: page for _, page in untyped}
         categories = self._categories(wiki, list(pages))
         untyped.clear()

@@ -39,8 +39,14 @@ SCHEMA = pl.Schema(
         "withdrawn": pl.List(pl.String()),
         # When the text reached a live watch. Null means with its edit.
         "claims_at": TIME,
+        # Facts about the page as it stood, on only some of its edits. See model/page_facts.py.
+        "page_description": pl.String(),
+        "page_categories": pl.List(pl.String()),
+        "page_links": pl.List(pl.String()),
+        "page_languages": pl.List(pl.String()),
     }
 )
+FACT_COLUMNS = ("page_description", "page_categories", "page_links", "page_languages")
 REQUIRED = ("timestamp", "title", "user")
 
 KNOWN_AT = pl.coalesce("known_at", "timestamp")

@@ -24,8 +24,16 @@ PAGE_FACT_SCHEMA = pl.Schema(
         # The page's short description, and the names of its visible categories without the namespace.
         "description": pl.String(),
         "categories": pl.List(pl.String()),
+        # Some of the articles that it links to: those of its lead, or those that are in the news too.
+        "links": pl.List(pl.String()),
+        # The same page in other wikis, each as `language_link` spells it.
+        "languages": pl.List(pl.String()),
     }
 )
+
+
+def language_link(wiki: str, title: str) -> str:
+    return f"{wiki}:{title}"
 
 
 def page_facts(*parts: pl.DataFrame) -> pl.DataFrame:

@@ -15,11 +15,12 @@ _PAGES_CLASSIFIED = 3
 
 
 def apply_to_edits(edits: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
-    """Fill in each article edit's `item` and lead its `links` past redirects, by the facts known at its time."""
-    if facts["item"].count():
-        article = pl.when(pl.col("namespace") == ARTICLE_NAMESPACE).then("title")
-        items = _as_of(edits.select("wiki", article, at=KNOWN_AT), facts, "item")
-        edits = edits.with_columns(item=pl.coalesce("item", items))
+    """Give each article's edit what grouping reads, and lead its `links` past redirects, by the facts of its time."""
+    article = pl.when(pl.col("namespace") == ARTICLE_NAMESPACE).then("title")
+    for column, fact in (("item", "item"), ("page_links", "links"), ("page_languages", "languages")):
+        if facts[fact].count():
+            known = _as_of(edits.select("wiki", article, at=KNOWN_AT), facts, fact)
+            edits = edits.with_columns(pl.coalesce(column, known))
     if facts["redirect"].count() and edits["links"].count():
         links = edits.select("wiki", title="links", at=KNOWN_AT).with_row_index("edit")
         links = links.filter(pl.col("title").list.len() > 0).explode("title")

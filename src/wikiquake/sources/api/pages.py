@@ -7,6 +7,7 @@ from xml.sax.saxutils import escape
 import msgspec
 import polars as pl
 
+from wikiquake.model.edits import FACT_COLUMNS
 from wikiquake.model.history import REDIRECT_SCHEMA, History
 from wikiquake.sources.api.revisions import StoredRevision, in_requests, read_revisions
 from wikiquake.sources.api.site import Site
@@ -17,7 +18,7 @@ from wikiquake.sources.dump.text import Text
 from wikiquake.sources.merge import concatenate
 from wikiquake.sources.options import ReadOptions
 
-_FROM_TEXTS = ("links", "links_touched", "words", "claims", "withdrawn")
+_FROM_TEXTS = ("links", "links_touched", "words", "claims", "withdrawn", *FACT_COLUMNS)
 # How many hidden revisions are passed over, a request each, to find the text that an edit changed.
 _MAX_HIDDEN = 20
 # The parent is another revision than the row before.

@@ -1,7 +1,7 @@
 """One page's revisions as edits and page-days: what each is compared with, and what that leaves unknown."""
 
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import final
 
 from msgspec import Struct
@@ -15,11 +15,14 @@ from wikiquake.sources.options import ReadOptions
 from wikiquake.titles import TitleRules
 from wikiquake.wikitext import Change, TextReader
 from wikiquake.wikitext.claims import ClaimReader, Said
+from wikiquake.wikitext.page_facts import FactReader, TextFacts
 
 # Imports and history merges put a few other revisions between a parent and its child.
 _REMEMBERED_REVISIONS = 32
 _REMEMBERED_BYTES = 4 << 20
 _NOTHING_SAID = Said([], [])
+# A page's facts are read with a claim, and at one in so many of the edits that follow another this soon.
+_EDITS_A_READING, _SOON = 5, timedelta(hours=1)
 
 
 def is_within(time: datetime, period: Period) -> bool:
@@ -40,6 +43,11 @@ class PageState(Struct, gc=False):
 
     def known_size(self) -> int | None:
         return self.text.size() if self.size is None and self.text else self.size
+
+
+def _is_sampled(revision: Revision, parent: PageState) -> bool:
+    """By the revision and its parent alone, so that it makes no difference where a dump is cut."""
+    return (revision.id or 1) % _EDITS_A_READING == 0 and revision.timestamp - parent.timestamp <= _SOON
 
 
 @final
@@ -67,6 +75,7 @@ class Output:
     def __post_init__(self) -> None:
         rules = self.rules or self.site.title_rules()
         self.reader = TextReader(rules, words=self.options.words, xml_escaped=True)
+        self._fact_reader = FactReader(self.site.wiki, rules)
         self._claim_reader = ClaimReader(self.site.wiki, rules) if self.options.links and self.options.claims else None
 
     def change(self, old: Text | None, new: Text) -> Change | None:
@@ -81,6 +90,9 @@ class Output:
         if not is_new and not self._claim_reader.may_claim(*new.difference(old), day):
             return _NOTHING_SAID
         return self._claim_reader.read(page.title, None if is_new else old.plain(), new.plain(), day)
+
+    def facts(self, text: Text) -> TextFacts:
+        return self._fact_reader.read(text.checked())
 
     def add_day(self, page: DumpPage, day: Day | None) -> None:
         if self.active and day and day.last:
@@ -118,6 +130,7 @@ class PageHistory:
             size = text.size(parent and parent.text) if revision.size is None and text else revision.size
             delta = None if size is None or size_before is None else size - size_before
             said = wikitext and self._output.said(self.page, before, wikitext, time.date(), is_new=bool(is_new))
+            is_due = said and (said.claims or (parent and _is_sampled(revision, parent)))
             self._output.tables.add_edit(
                 self._output.site.wiki,
                 self.page,
@@ -127,6 +140,7 @@ class PageHistory:
                 size=size,
                 change=change,
                 said=said,
+                facts=self._output.facts(wikitext) if wikitext and is_due else None,
             )
         if not self._has_days:
             return None

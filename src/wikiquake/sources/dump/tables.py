@@ -12,6 +12,7 @@ from wikiquake.sources.dump.records import DumpPage, Revision
 from wikiquake.sources.tables.values import assertion_lists
 from wikiquake.wikitext import Change
 from wikiquake.wikitext.claims import Said
+from wikiquake.wikitext.page_facts import TextFacts
 
 _EDIT_COLUMNS = (
     "timestamp",
@@ -30,6 +31,10 @@ _EDIT_COLUMNS = (
     "sha1",
     "claims",
     "withdrawn",
+    "page_description",
+    "page_categories",
+    "page_links",
+    "page_languages",
     "links",
     "links_touched",
     "words",
@@ -40,6 +45,7 @@ _VALUES_IN_A_BATCH = 800_000
 _CHARACTERS_IN_A_VALUE = 25
 
 _Row = tuple[Any, ...]
+_NO_FACTS: _Row = (None,) * len(TextFacts._fields)
 
 
 class Tables:
@@ -63,6 +69,7 @@ class Tables:
         size: int | None,
         change: Change | None,
         said: Said | None,
+        facts: TextFacts | None,
     ) -> None:
         parent_id = 0 if new else revision.parent_id or None
         edit = (revision.timestamp, wiki, page.namespace, page.title, revision.user, revision.minor, new, delta, size)
@@ -71,7 +78,11 @@ class Tables:
         if claims:
             characters += sum(len(claim.sentence or "") + sum(map(len, claim.sources)) for claim in claims)
         row = (*edit, revision.comment, page.id, revision.id, parent_id, revision.sha1, claims, withdrawn)
-        self._add(self._edits, row, change, characters)
+        stated = _NO_FACTS
+        if facts:
+            stated = (facts.description, *map("\0".join, (facts.categories, facts.links, facts.languages)))
+            characters += sum(len(each or "") for each in stated)
+        self._add(self._edits, row + stated, change, characters)
 
     def add_page_day(self, wiki: str, page: DumpPage, day: date, change: Change | None) -> None:
         self._add(self._page_days, (wiki, page.title, page.id, day), change)

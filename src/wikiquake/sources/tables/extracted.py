@@ -11,6 +11,7 @@ import polars as pl
 
 from wikiquake._support.locations import Location, accessing
 from wikiquake.errors import InputError
+from wikiquake.model.edits import FACT_COLUMNS
 from wikiquake.model.events import EPOCH
 from wikiquake.model.history import History
 from wikiquake.model.period import Period
@@ -120,7 +121,8 @@ def wanted_edits(edits: pl.LazyFrame, options: ReadOptions) -> pl.LazyFrame:
     if options.namespaces is not None:
         edits = edits.filter(pl.col("namespace").is_in(list(options.namespaces)))
     if not (options.links and options.claims):
-        edits = edits.with_columns(pl.lit(None, SCHEMAS["edits"][name]).alias(name) for name in ("claims", "withdrawn"))
+        unread = "claims", "withdrawn", *FACT_COLUMNS
+        edits = edits.with_columns(pl.lit(None, SCHEMAS["edits"][name]).alias(name) for name in unread)
     return _wanted_lists(edits, options)
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from wikiquake._support.files import sqlite_address
 from wikiquake.errors import InputError
-from wikiquake.model.edits import SCHEMA, TIME, conform, no_edits
+from wikiquake.model.edits import FACT_COLUMNS, SCHEMA, TIME, conform, no_edits
 from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.options import ReadOptions
 from wikiquake.sources.problems import InputProblems
@@ -21,10 +21,11 @@ STORE_APPLICATION_ID = int.from_bytes(b"wkqk")
 LOG_COLUMNS = tuple(name for name in SCHEMA if name not in ("links_touched", "words"))
 # With their types in SQL.
 ADDED_IN_FORMAT_2 = {"newcomer": "INTEGER", "claims": "TEXT", "withdrawn": "TEXT", "claims_at": "INTEGER"}
+ADDED_IN_FORMAT_2 |= dict.fromkeys(FACT_COLUMNS, "TEXT")
 # No title or tag can hold it.
 LIST_SEPARATOR = "|"
 _CHUNK_ROWS = 50_000
-_LISTS = ("tags", "links")
+_LISTS = ("tags", "links", "page_categories", "page_links", "page_languages")
 _JSON = ("claims", "withdrawn")
 _STORED = {name: pl.String if SCHEMA[name] in (pl.String, pl.List) else pl.Int64 for name in LOG_COLUMNS}
 

@@ -20,7 +20,8 @@ _MATCHES = {
     "name": ("name", "mention"),
     "mention": ("name",),
     "head": ("head",),
-    "title": ("title", "link"),
+    "title": ("title", "link", "translation"),
+    "translation": ("title",),
     "link": ("title",),
     "item": ("item",),
     "source": ("source",),
@@ -73,4 +74,5 @@ class Neighbours:
     def same_topic(self, page: FollowedPage) -> list[FollowedPage]:
         """Its pages in other wikis."""
         traits: list[Trait] = [("item", page.item or ""), ("title", page.first_title)]
+        traits += [("translation", page.first_title), *(("title", title) for title in page.translated_titles)]
         return [other for trait in traits for other in self._pages.get(trait, ()) if page.is_translation(other)]

@@ -9,6 +9,7 @@ from wikiquake.methods.fused.scoring.notices import Notice
 from wikiquake.methods.fused.scoring.scorer import ScoredEdit
 from wikiquake.methods.suppression import SuppressedPage
 from wikiquake.model.events import Category
+from wikiquake.model.page_facts import language_link
 from wikiquake.model.wikis import WIKIDATA
 from wikiquake.signals.categories import Votes, add_comment_votes, title_votes, winner
 from wikiquake.signals.words import read_wording
@@ -57,6 +58,7 @@ class FollowedPage:
     # Links that its recent edits added, and links that it is known to have at all.
     links: set[str] = field(default_factory=set)
     old_links: set[str] = field(default_factory=set)
+    languages: set[str] = field(default_factory=set)
     # The addresses that its claims cite, and the names in their sentences.
     sources: set[str] = field(default_factory=set)
     claimed_names: set[str] = field(default_factory=set)
@@ -99,9 +101,14 @@ class FollowedPage:
             "editor": self.focused,
             "mention": self.mentions | self.claimed_names,
             "link": self.links | self.old_links,
+            "translation": self.translated_titles,
             "source": self.sources,
         }
         return [(sort, value) for sort, values in sorts.items() for value in values if value is not None]
+
+    @property
+    def translated_titles(self) -> list[str]:
+        return sorted({link.partition(":")[2] for link in self.languages})
 
     @property
     def has_read(self) -> bool:
@@ -143,7 +150,12 @@ class FollowedPage:
     def is_translation(self, other: "FollowedPage") -> bool:
         if self.latest.wiki == other.latest.wiki:
             return False
-        return self.item == other.item if self.item and other.item else self.latest.title == other.latest.title
+        if self.item and other.item:
+            return self.item == other.item
+        return self.latest.title == other.latest.title or self._translates(other) or other._translates(self)
+
+    def _translates(self, other: "FollowedPage") -> bool:
+        return language_link(other.latest.wiki, other.latest.title) in self.languages
 
     def links_with(self, other: "FollowedPage") -> tuple[int, int]:
         """In how many directions the two have newly linked, and are linked at all."""
@@ -205,6 +217,12 @@ class FollowedPage:
         if links:
             self.links.update(links)
             traits += (("link", title) for title in links)
+        if edit.page_links and len(self.old_links) < _MAX_LINKS:
+            self.old_links.update(edit.page_links)
+            traits += (("link", title) for title in edit.page_links)
+        if edit.page_languages is not None and self.languages != set(edit.page_languages):
+            self.languages = set(edit.page_languages)
+            traits += (("translation", title) for title in self.translated_titles)
         if edit.comment:
             traits += (("mention", name) for name in self._read_comment(edit.comment))
         return traits
@@ -216,6 +234,7 @@ class FollowedPage:
         for edit in window:
             if edit.reverted_at <= now:
                 self.links.difference_update(edit.links or ())
+                self.old_links.difference_update(edit.links or ())
                 if edit.editor not in self.standing:
                     self.focused.pop(edit.editor, None)
 
@@ -246,6 +265,7 @@ class FollowedPage:
         self.mentions -= {name for stems in names if stems <= self.mentions for name in stems}
         self.links -= titles
         self.old_links -= titles
+        self.languages -= {language_link(suppressed.wiki, title) for title in suppressed.titles}
         return len(self.traits) < traits
 
     def note_peaks(self, edit: ScoredEdit, confidence: float) -> None:

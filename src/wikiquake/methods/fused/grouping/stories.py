@@ -94,7 +94,9 @@ class Stories:
 
     def _absorb(self, page: FollowedPage, edit: ScoredEdit, now: int | None = None) -> list[Trait]:
         if edit.notice is None:
-            page.latest = edit
+            # The page keeps these itself, and forgets them when it must.
+            has_facts = edit.page_links or edit.page_languages
+            page.latest = edit._replace(page_links=None, page_languages=None) if has_facts else edit
             if self._unedited:
                 self._unedited.pop((edit.wiki, page.first_title), None)
         elif now is None or edit.at == now:
@@ -149,7 +151,7 @@ class Stories:
         own = members.told_story(page)
         has_grown = (page.edits - page.weighed_edits) * _EDITS_A_WEIGHING >= page.weighed_edits
         # A link can settle the matter at once, however busy the page.
-        has_met = (has_grown or page.links) and any(
+        has_met = (has_grown or page.links or page.old_links or page.languages) and any(
             members.told_story(other) not in (None, own) and members.may_belong(page, other) for other in met
         )
         if has_met or changed or (page.edits >= _DILUTION * page.weighed_edits if own else confident):
@@ -188,7 +190,7 @@ class Stories:
                 self._drop(page)
 
     def running_on(self, wiki: str, titles: Collection[str]) -> list[Event]:
-        stories = (self.members.story_of.get(page) for page in self._titled(wiki, titles))
+        stories = dict.fromkeys(self.members.story_of.get(page) for page in self._titled(wiki, titles))
         return [describe(story, self.members.input_start) for story in stories if story]
 
     def _titled(self, wiki: str, titles: Collection[str]) -> list[FollowedPage]:

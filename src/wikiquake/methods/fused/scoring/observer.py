@@ -6,7 +6,7 @@ from wikiquake.methods.chunks import tidied
 from wikiquake.methods.fused.scoring.context import CONTEXT_SCHEMA, EDITOR_CONTEXT, WINDOW, add_context, describe_titles
 from wikiquake.methods.fused.scoring.features import BUSY_PAGES, IS_CROWDED, Evidence, gather_evidence
 from wikiquake.methods.fused.scoring.traffic import WikiTraffic
-from wikiquake.model.edits import ARTICLE_NAMESPACE, TIME
+from wikiquake.model.edits import ARTICLE_NAMESPACE, FACT_COLUMNS, TIME
 from wikiquake.signals.editors import IS_ESTABLISHED, IS_HUMAN
 from wikiquake.signals.names import without_names
 from wikiquake.signals.reverts import NEVER
@@ -15,7 +15,7 @@ from wikiquake.wikitext.cues import standing_list_pattern
 
 _USED = (
     *("at", "timestamp", "wiki", "title", "page", "page_id", "item", "rev_id", "editor", "kind", "namespace"),
-    *("minor", "new", "delta", "comment", "links", "revert", "reverted_at", "newcomer"),
+    *("minor", "new", "delta", "comment", "links", "revert", "reverted_at", "newcomer", *FACT_COLUMNS),
 )
 
 

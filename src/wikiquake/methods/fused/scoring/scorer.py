@@ -47,6 +47,8 @@ class ScoredEdit(NamedTuple):
     new: bool | None
     comment: str | None
     links: list[str] | None
+    page_links: list[str] | None
+    page_languages: list[str] | None
     revert: bool
     reverted_at: int
     focus: float
@@ -127,5 +129,6 @@ class PageScorer:
         if edits["warm"].any():
             warm = pl.concat([self._warm, edits.select("page", "at").filter(edits["warm"])]).group_by("page").max()
             self._warm = warm if before is None else warm.filter(pl.col("at") >= before - LONGEST_FOLLOWED)
-        edits = edits.select("row", "window_rows", *_COLUMNS).filter(pl.col("page").is_in(self._warm["page"].implode()))
+        edits = edits.select("row", "window_rows", "page_description", "page_categories", *_COLUMNS)
+        edits = edits.filter(pl.col("page").is_in(self._warm["page"].implode()))
         return ScoredEdits(self._first_at, edits, notices)
