@@ -21,6 +21,7 @@ DEFAULT_GROUPS = (
     batch.dumps,
     batch.knowledge,
     batch.methods,
+    batch.big_story,
     batch.dataset_a,
     batch.scale,
     batch.outputs,

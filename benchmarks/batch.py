@@ -185,6 +185,19 @@ def methods(bench: Bench) -> None:
     bench.run(_detection(bench, edits, method)._replace(limit=READ_PARQUET) for edits in inputs for method in METHODS)
 
 
+def big_story(bench: Bench) -> None:
+    """One story of 2,500 related pages, and one of 20,000 with eight times the edits."""
+    nights = [bench.inputs.election(bench.size(size)) for size in (20_000, 160_000)]
+    cases = [
+        _detection(bench, edits, method)._replace(python=None) for method in ("fused", "coedit") for edits in nights
+    ]
+    results = bench.run(cases)
+    for small, large in zip(results[::2], results[1::2], strict=True):
+        bench.at_most(
+            large.case.name, nights[1], large.command.seconds / small.command.seconds, 12, "times the smaller"
+        )
+
+
 def dataset_a(bench: Bench) -> None:
     """The link methods at the scale of WikipEvent's Dataset A, which has 1.8 million pages."""
     edits = bench.inputs.linked(bench.size(3_000_000), days=23, pages=bench.size(1_800_000))

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 import wikiquake
 from benchmarks import spellings
+from benchmarks.election import election_night
 from wikiquake.evaluation.simulation import companion_path, simulate_stretches, write_simulation
 from wikiquake.live.event_table import save_event
 from wikiquake.live.store import Store
@@ -66,6 +67,10 @@ class Inputs:
 
         path = self._kept(f"linked-{count}-{days}-{pages or 'all'}.parquet", make)
         return Input(path, f"{count:,} edits in {days} days")
+
+    def election(self, count: int) -> Input:
+        path = self._kept(f"election-{count}.parquet", lambda path: election_night(count).write_parquet(path))
+        return Input(path, f"an election night of {count:,} edits")
 
     def index(self, linked: Input) -> Path:
         types = companion_path(linked.path, "types")

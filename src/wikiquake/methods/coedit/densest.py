@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from wikiquake._support.arrays import Ints, Mask
+from wikiquake._support.arrays import Mask
 from wikiquake.methods.coedit.graph import CoeditGraph
+from wikiquake.methods.coedit.peeling import ShrinkingGraph, grouped
 
 __all__ = ["core", "densest_subgraph", "reaches"]
 
 # Densities and degrees this close, relatively, are equal but for rounding.
 _ROUNDING = 1e-9
+# Changing one edge in Python takes about as long as NumPy's pass over so many entries.
+_ENTRIES_AN_EDGE = 100
 
 
 def densest_subgraph(graph: CoeditGraph, passes: int = 1) -> CoeditGraph:
@@ -52,8 +55,25 @@ def _peel(graph: CoeditGraph, best: CoeditGraph) -> CoeditGraph:
     while len(graph):
         best = _denser(best, graph)
         light = _too_light(graph, best.density)
+        if not light.any() and _is_sparse(graph):
+            return _peel_sparse(graph, best)
         graph = graph.subgraph(~(light if light.any() else _lightest_with_twins(graph)))
     return best
+
+
+def _is_sparse(graph: CoeditGraph) -> bool:
+    """Whether following each edge costs less than a pass over all entries for each page."""
+    return bool((np.bincount(graph.entry_editor) ** 2).sum() * _ENTRIES_AN_EDGE < len(graph) * len(graph.entry_page))
+
+
+def _peel_sparse(graph: CoeditGraph, best: CoeditGraph) -> CoeditGraph:
+    """The same steps as in `_peel`."""
+    left, density, removed = ShrinkingGraph(graph), best.density, None
+    while len(left):
+        if left.density > density * (1 + _ROUNDING):
+            density, removed = left.density, len(left.removed)
+        left.remove_lightest(density * (1 - _ROUNDING))
+    return best if removed is None else graph.without(graph.pages[left.removed[:removed]])
 
 
 def _lightest_with_twins(graph: CoeditGraph) -> Mask:
@@ -65,8 +85,8 @@ def _lightest_with_twins(graph: CoeditGraph) -> Mask:
 
 def _peel_with_loads(graph: CoeditGraph, best: CoeditGraph, passes: int) -> CoeditGraph:
     """Greedy++: each pass adds to a page's degree the degrees at which it left the earlier passes."""
-    editors_of = _grouped(graph.entry_editor, by=graph.entry_page)
-    pages_of = _grouped(graph.entry_page, by=graph.entry_editor)
+    editors_of = grouped(graph.entry_editor, by=graph.entry_page)
+    pages_of = [np.array(pages) for pages in grouped(graph.entry_page, by=graph.entry_editor)]
     loads = np.zeros(len(graph))
     for _ in range(passes):
         costs, earlier_loads = loads + graph.degrees, loads.copy()
@@ -80,7 +100,3 @@ def _peel_with_loads(graph: CoeditGraph, best: CoeditGraph, passes: int) -> Coed
         densities = (loads - earlier_loads)[last_first].cumsum() / np.arange(1, len(graph) + 1)
         best = _denser(best, graph.without(graph.pages[last_first[densities.argmax() + 1 :]]))
     return best
-
-
-def _grouped(values: Ints, *, by: Ints) -> list[Ints]:
-    return np.split(values[np.argsort(by, kind="stable")], np.bincount(by).cumsum()[:-1])
