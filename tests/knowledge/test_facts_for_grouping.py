@@ -1,7 +1,6 @@
 from contextlib import closing
 from xml.sax.saxutils import escape
 
-import msgspec
 import polars as pl
 import pytest
 from planted import table
@@ -84,12 +83,12 @@ def test_the_log_has_the_answers_and_a_suppression_erases_them(tmp_path):
     play(path, [Batch(edits=table(burst("Velmora", 10, 100, who="Early")))], ends=False)
     names = {"links": [libel, "Dam"], "languages": ["dewiki:Wellmohr"], "categories": [libel, "Floods in Peru"]}
     answer(path, PageFacts("Velmora", description=f"Where {libel}", **names))
-    play(path, [Batch(edits=table(burst("Velmora", 10)))], ends=False)
+    play(path, [Batch(edits=table(burst("Velmora", 10)))])
     edits = read_edits(path)
     assert edits["page_links"].to_list() == [None] * 10 + [[libel, "Dam"]] * 10
     _, facts = descriptions.run(Fused().tracker(), [edits])
     assert facts["description", "categories"].rows() == [(f"Where {libel}", names["categories"])]
-    assert [msgspec.structs.replace(event, status="active") for event in detect(path)] == stored(path)
+    assert list(detect(path)) == stored(path)
 
     play(path, [Batch(news=[Suppression(wiki="enwiki", title=libel, rev_id=None, after=0)])], ends=False)
     assert read_edits(path)["page_links"][-1].to_list() == ["Dam"]

@@ -29,4 +29,4 @@ def test_a_watched_election_night_is_announced_at_most_three_times(tmp_path):
     path, edits = tmp_path / "watch.db", read_edits(election_night(1600))
     play(path, [Batch(edits=part) for part in edits.iter_slices(80)])
     assert max(len(event.pages) for event in stored(path)) > 100
-    assert 1 <= sum(alert["kind"] == "new" for alert in queued(path)) <= 3
+    assert 1 <= sum(alert["kind"] == "story" for alert in queued(path)) <= 3

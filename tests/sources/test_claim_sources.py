@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from wikiquake import InputError, detect, extract, read_edits
 from wikiquake.cli import app
-from wikiquake.model.edits import with_own_text
+from wikiquake.model.edits import FACT_COLUMNS, with_own_text
 from wikiquake.sources import slices, spool
 from wikiquake.wikitext.claims import ClaimReader
 
@@ -80,7 +80,7 @@ def test_a_folder_of_format_2_takes_more_dumps_without_claims_and_says_so(xml, t
         with pytest.warns(UserWarning, match="has no claims"):
             extract(parts, folder, jobs=1)
     edits = read_edits(folder)
-    assert_frame_equal(edits.drop(SAID), read_edits(xml).filter(namespace=0).drop(SAID))
+    assert_frame_equal(edits.drop(*SAID, *FACT_COLUMNS), read_edits(xml).filter(namespace=0).drop(*SAID, *FACT_COLUMNS))
     assert edits["claims"].count() == read_edits(RELEASED)["claims"].count() == 0
 
 

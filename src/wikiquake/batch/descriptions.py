@@ -23,7 +23,7 @@ def run(tracker: causal.Tracker, chunks: Iterable[pl.DataFrame]) -> tuple[list[E
 
 def follow(tracker: causal.Tracker, observations: Iterable[causal.Observation]) -> tuple[list[Event], pl.DataFrame]:
     """As `causal.follow`, with the page facts."""
-    parts = []
+    parts: list[pl.DataFrame] = []
 
     def noted() -> Iterator[causal.Observation]:
         for observation in observations:
@@ -54,7 +54,7 @@ def as_they_stood(events: Sequence[Event], facts: pl.DataFrame) -> list[Event]:
     by_day: dict[datetime, list[Event]] = defaultdict(list)
     for event in events:
         by_day[event.end.replace(hour=0, minute=0, second=0, microsecond=0)].append(event)
-    applied = {}
+    applied: dict[str, Event] = {}
     for day, its in by_day.items():
         is_known = (pl.col("known_at") < day + timedelta(days=2)).fill_null(True)
         known = facts.filter(is_known, pl.col("title").is_in([title for _, title in classified_pages(its)]))
