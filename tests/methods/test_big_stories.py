@@ -4,8 +4,10 @@ from watching import play, queued, stored
 
 from benchmarks.election import election_night
 from wikiquake import read_edits
+from wikiquake.methods import causal
 from wikiquake.methods.coedit import densest
 from wikiquake.methods.coedit.graph import CoeditGraph
+from wikiquake.methods.fused import Fused
 from wikiquake.sources.feed import Batch
 
 
@@ -30,3 +32,8 @@ def test_a_watched_election_night_is_announced_at_most_three_times(tmp_path):
     play(path, [Batch(edits=part) for part in edits.iter_slices(80)])
     assert max(len(event.pages) for event in stored(path)) > 100
     assert 1 <= sum(alert["kind"] == "story" for alert in queued(path)) <= 3
+
+
+def test_a_big_story_is_not_told_anew_for_each_page_that_joins():
+    _, changes = causal.step(causal.State(Fused().tracker()), read_edits(election_night(2400)))
+    assert len(changes) < len(changes[-1].pages) / 3

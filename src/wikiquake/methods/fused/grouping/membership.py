@@ -39,7 +39,10 @@ class Membership:
         self._changed[story.life.id] = story
 
     def turn(self, story: Story) -> None:
-        self._turns.append(describe(story, self.input_start))
+        # To each page that joins it, a big story's stage is new.
+        if (stage := str(story.stage)) != story.turned:
+            story.turned = stage
+            self._turns.append(describe(story, self.input_start))
 
     def changes(self) -> list[Event]:
         events = self._turns + [describe(story, self.input_start) for story in self._changed.values()]

@@ -42,6 +42,8 @@ class Story:
     has_crowd: bool = False
     # How often its claims have changed.
     revisions: int = 0
+    # Its stage at its latest turn.
+    turned: str = ""
     # Its edits since all its pages were last looked over.
     unchecked: int = 0
 
