@@ -14,6 +14,7 @@ from wikiquake import InputError, detect, read_edits, simulate
 from wikiquake.live.health import read_status
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading, sole_writer
+from wikiquake.live.topics import Topics
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.spike import Spike
 from wikiquake.model.alerts import Quote
@@ -111,7 +112,7 @@ def test_a_story_is_not_told_again_after_a_merge(path):
         (AlertFilter(), [QUAKE, "Tarnhold"]),
         (AlertFilter(level="notable"), [QUAKE, "Orla Venn", "Tarnhold"]),
         (AlertFilter(wikis=["dewiki"]), ["Tarnhold"]),
-        (AlertFilter(categories=["disaster"]), [QUAKE]),
+        (AlertFilter(topics=Topics(["disaster"])), [QUAKE]),
         (AlertFilter(level="notable", titles=["orla venn"]), ["Orla Venn"]),
     ],
 )
@@ -271,7 +272,7 @@ def test_a_briefing_selects(path):
         return [event.title for event in stored(path, **options)]
 
     assert titles(since=timedelta(hours=8)) == titles(since=at(600)) == ["Orla Venn", "Tam Kessler"]
-    assert titles(top=1) == titles(categories=("disaster",)) == [QUAKE]
+    assert titles(top=1) == titles(topics=Topics(["disaster"])) == [QUAKE]
 
 
 def test_a_second_writer_is_refused(path):

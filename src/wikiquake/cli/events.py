@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from typer import Argument, Option
 
-from wikiquake.cli.options import CategoryOption, FormatOption, LevelOption, OutputOption, categories
+from wikiquake.cli.options import CategoryOption, CountryOption, FormatOption, KindOption, LevelOption, OutputOption
 from wikiquake.cli.reporting import say
 from wikiquake.errors import InputError
 
@@ -20,6 +20,8 @@ def events(
     top: Annotated[int | None, Option(metavar="N", min=1, max=10**9, help="Only the biggest.")] = None,
     level: LevelOption = "notable",
     category: CategoryOption = None,
+    kind: KindOption = None,
+    country: CountryOption = None,
     tz: Annotated[str, Option(metavar="ZONE", help="Show times in this zone, such as Europe/Paris.")] = "UTC",
     include_merged: Annotated[bool, Option("--all", help="Also show events that merged into others.")] = False,
     format: FormatOption = None,
@@ -29,11 +31,13 @@ def events(
     from wikiquake.live.briefing import briefing
     from wikiquake.live.health import read_status
     from wikiquake.live.store import reading
+    from wikiquake.live.topics import Topics
     from wikiquake.outputs import check_output, write_events
 
     zone, chosen = _zone(tz), check_output(output, format, [store])
+    topics = Topics.named(category or (), kind or (), country or ())
     with reading(store) as opened:
-        found = briefing(opened, _since(since) if since else None, top, categories(category), include_merged, level)
+        found = briefing(opened, _since(since) if since else None, top, topics, include_merged, level)
         status = read_status(opened)
     write_events(found.in_zone(zone) if chosen in ("table", "markdown") else found, output, chosen)
     for line in status.lines():

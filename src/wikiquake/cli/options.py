@@ -1,15 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Option
 
-from wikiquake.errors import InputError
 from wikiquake.outputs import Format
-
-if TYPE_CHECKING:
-    from wikiquake.model.events import Category
 
 
 def _dash_is_stdout(path: Path | None) -> Path | None:
@@ -47,14 +43,19 @@ CuesOption = Annotated[
 ]
 CategoryOption = Annotated[
     list[str] | None,
-    Option(metavar="C", help="Only sport, entertainment, politics, biography, science, disaster or other; repeatable."),
+    Option(
+        metavar="C",
+        help="Only sport, entertainment, politics, biography, science, disaster, other or none; repeatable.",
+    ),
 ]
-
-
-def categories(given: list[str] | None) -> "tuple[Category, ...]":
-    from wikiquake.model.events import CATEGORIES
-
-    names = [name.strip().lower() for several in given or () for name in several.split(",")]
-    if unknown := [name for name in names if name not in CATEGORIES]:
-        raise InputError(f"there is no category {unknown[0]!r}. Choose from {', '.join(CATEGORIES)}.")
-    return tuple(category for category in CATEGORIES if category in names)
+KindOption = Annotated[
+    list[str] | None,
+    Option(
+        metavar="K",
+        help="Only death, disaster, attack, conflict, election, office, legal, business, science, sport, culture or "
+        "none; repeatable.",
+    ),
+]
+CountryOption = Annotated[
+    list[str] | None, Option(metavar="CODE|NAME", help="Only this country, such as FR or France, or none; repeatable.")
+]

@@ -11,7 +11,7 @@ from typer import Option
 
 from wikiquake.cli.config import ConfigOption, read_text
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import CategoryOption, ContactOption, CuesOption, LevelOption, categories
+from wikiquake.cli.options import CategoryOption, ContactOption, CountryOption, CuesOption, KindOption, LevelOption
 from wikiquake.cli.reporting import say
 from wikiquake.cli.serve import (
     LOOPBACK,
@@ -68,6 +68,8 @@ def watch(
     level: LevelOption = "breaking",
     alert_wiki: Annotated[Texts, Option(metavar="NAME", help="Alert only on stories with a page there.")] = None,
     category: CategoryOption = None,
+    kind: KindOption = None,
+    country: CountryOption = None,
     watchlist: Annotated[
         Path | None, Option(metavar="FILE", help="Alert only on these pages, one title a line.")
     ] = None,
@@ -110,7 +112,9 @@ def watch(
         webhook=webhook or (),
         level=level,
         alert_wiki=alert_wiki or (),
-        category=categories(category),
+        category=category or (),
+        kind=kind or (),
+        country=country or (),
         title=_titles(watchlist) if watchlist else (),
     )
     if replay is None:

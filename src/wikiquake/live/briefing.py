@@ -10,8 +10,9 @@ from wikiquake._support.version import __version__
 from wikiquake.live.activity import story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store, reading
+from wikiquake.live.topics import ALL_TOPICS, Topics
 from wikiquake.model.detection import Detection, InputSummary, Manifest
-from wikiquake.model.events import Category, Event, Level, levels_from, moment
+from wikiquake.model.events import Event, Level, levels_from, moment
 from wikiquake.model.story_details import StoryDetails
 
 
@@ -19,7 +20,7 @@ def briefing(
     store: Store,
     since: datetime | timedelta | None = None,
     top: int | None = None,
-    categories: tuple[Category, ...] = (),
+    topics: Topics = ALL_TOPICS,
     include_merged: bool = False,
     level: Level = "notable",
 ) -> Detection:
@@ -30,8 +31,7 @@ def briefing(
     conditions["level IN (SELECT value FROM json_each(?))"] = (json.dumps(levels_from(level)),)
     if first is not None:
         conditions["end >= ?"] = (first,)
-    if categories:
-        conditions[f"category IN ({', '.join('?' * len(categories))})"] = categories
+    conditions |= {condition: (value,) for condition, value in topics.conditions()}
     values = [value for several in conditions.values() for value in several]
     events = select_events(
         store, f"{' AND '.join(conditions)} ORDER BY score DESC, detected_at, id LIMIT ?", [*values, top or -1]

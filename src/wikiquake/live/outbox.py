@@ -12,9 +12,10 @@ from wikiquake.live.backlog import Backlog
 from wikiquake.live.event_table import select_events
 from wikiquake.live.quoted import Quoted, joined, newest_claim, quote_of, quoted_in, review
 from wikiquake.live.store import Store
+from wikiquake.live.topics import ALL_TOPICS, Topics
 from wikiquake.model.alerts import Alert, AlertKind, Briefing, Withdrawal
 from wikiquake.model.claims import Claim
-from wikiquake.model.events import RANK, Category, Development, Event, Level, moment
+from wikiquake.model.events import RANK, Development, Event, Level, moment
 
 # Bursts on two of a story's pages within this time are one development.
 _UPDATE_GAP_SECONDS = 3600
@@ -31,14 +32,14 @@ class AlertFilter:
     # The least level. It does not apply to the papers' methods, which have only one.
     level: Level = "breaking"
     wikis: Collection[str] = ()
-    categories: Collection[Category] = ()
+    topics: Topics = ALL_TOPICS
     # Normalised and case-folded.
     titles: Collection[str] = ()
 
     def passes(self, event: Event) -> bool:
         return (
             (RANK[event.level] >= RANK[self.level] or event.confidence is None)
-            and (not self.categories or event.category in self.categories)
+            and self.topics.include(event)
             and (not self.wikis or any(page.wiki in self.wikis for page in event.pages))
             and (not self.titles or any(page.title.casefold() in self.titles for page in event.pages))
         )

@@ -24,10 +24,18 @@ CREATE TABLE events (
     end INTEGER NOT NULL, detected_at INTEGER NOT NULL, wikis TEXT NOT NULL, titles TEXT NOT NULL, body BLOB NOT NULL
 );
 CREATE INDEX events_by_end ON events (end);
-CREATE INDEX events_by_rise ON events (rise DESC, id, status, level, category, method, start, end, wikis, titles);
-CREATE INDEX events_by_score ON events (score DESC, id, status, level, category, method, start, end, wikis, titles);
-CREATE INDEX events_by_detected_at
-    ON events (detected_at DESC, id, status, level, category, method, start, end, wikis, titles);
+CREATE INDEX events_by_rise ON events (
+    rise DESC, id, status, level, category, method, start, end, wikis, titles,
+    json_extract(CAST(body AS TEXT), '$.kind'), json_extract(CAST(body AS TEXT), '$.countries')
+);
+CREATE INDEX events_by_score ON events (
+    score DESC, id, status, level, category, method, start, end, wikis, titles,
+    json_extract(CAST(body AS TEXT), '$.kind'), json_extract(CAST(body AS TEXT), '$.countries')
+);
+CREATE INDEX events_by_detected_at ON events (
+    detected_at DESC, id, status, level, category, method, start, end, wikis, titles,
+    json_extract(CAST(body AS TEXT), '$.kind'), json_extract(CAST(body AS TEXT), '$.countries')
+);
 
 -- Tallies for the timeline and the filters, without tips. `day` counts from 1970.
 CREATE TABLE event_days (day INTEGER PRIMARY KEY, events INTEGER NOT NULL);

@@ -11,10 +11,11 @@ import polars as pl
 from wikiquake._support.http import are_wikimedias
 from wikiquake.errors import InputError
 from wikiquake.live.outbox import AlertFilter
+from wikiquake.live.topics import Topics
 from wikiquake.methods.registry import METHODS, CausalMethod, choose_method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.edits import DEFAULT_WIKI
-from wikiquake.model.events import Category, Level
+from wikiquake.model.events import Level
 from wikiquake.model.wiki_names import check_wikimedia_has
 from wikiquake.model.wikis import database_name
 from wikiquake.sources import Source
@@ -50,11 +51,14 @@ class WatchSettings:
     webhook: Sequence[str] = field(default=(), repr=False)
     level: Level = "breaking"
     alert_wiki: Sequence[str] = ()
-    category: Sequence[Category] = ()
+    category: Sequence[str] = ()
+    kind: Sequence[str] = ()
+    country: Sequence[str] = ()
     title: Sequence[str] = ()
     cues: CuePaths = None
 
     def __post_init__(self) -> None:
+        self.topics()
         if self.replay is not None and (self.stream_url or self.api_url):
             raise InputError("--replay is offline. Leave out --stream-url and --api-url.")
         if self.speed is not None and (self.replay is None or not 0 < self.speed < 1e9):
@@ -91,6 +95,9 @@ class WatchSettings:
         choose_method(names[0], unused)
         return chosen
 
+    def topics(self) -> Topics:
+        return Topics.named(self.category, self.kind, self.country)
+
     def alert_filter(self) -> AlertFilter:
         titles = (
             pl.Series(self.title, dtype=pl.String).str.replace_all(r"[_\s]+", " ").str.strip_chars().str.normalize()
@@ -98,6 +105,6 @@ class WatchSettings:
         return AlertFilter(
             level=self.level,
             wikis=[] if _ALL in wiki_names(self.alert_wiki) else wiki_names(self.alert_wiki),
-            categories=self.category,
+            topics=self.topics(),
             titles={title.casefold() for title in titles if title},
         )

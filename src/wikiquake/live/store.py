@@ -30,7 +30,9 @@ _TO_FORMAT_2 = (
     "UPDATE threads SET level = 'breaking' WHERE event IN (SELECT id FROM events WHERE level = 'breaking')",
     "DROP TRIGGER count_new_event",
     "DROP TRIGGER count_merge",
+    *(f"DROP INDEX events_by_{order}" for order in ("rise", "score", "detected_at")),
 )
+_REMADE_IN_FORMAT_2 = r"CREATE TRIGGER.*?END;|CREATE INDEX events_by_(?:rise|score|detected_at) .*?;"
 
 
 def _schema() -> str:
@@ -95,7 +97,7 @@ class Store:
         with self.transaction():
             for name, sql_type in ADDED_IN_FORMAT_2.items():
                 self.sql.execute(f"ALTER TABLE edits ADD COLUMN {name} {sql_type}")
-            for statement in (*_TO_FORMAT_2, *re.findall(r"CREATE TRIGGER.*?END;", _schema(), re.DOTALL)):
+            for statement in (*_TO_FORMAT_2, *re.findall(_REMADE_IN_FORMAT_2, _schema(), re.DOTALL)):
                 self.sql.execute(statement)
             self.sql.execute(f"PRAGMA user_version = {STORE_FORMAT_VERSION}")
 

@@ -33,7 +33,11 @@ def atom_feed(events: Sequence[Event], url: str, site: str, now: datetime | None
                 tag.link(href=f"{site}story/{plain(event.id)}"),
                 tag.published(event.detected_at.isoformat()),
                 tag.updated(max(event.end, event.detected_at).isoformat()),
-                *(tag.category(term=term) for term in dict.fromkeys((event.category, event.kind)) if term),
+                *(
+                    tag.category(term=term)
+                    for term in dict.fromkeys((event.category, event.kind, *event.countries))
+                    if term
+                ),
                 tag.summary("\n".join(map(plain, lines))),
             )
         )

@@ -1,14 +1,16 @@
 """Applying page facts to edits and to events, wherever the facts came from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import polars as pl
 
+from wikiquake.model.claims import Kind
 from wikiquake.model.edits import ARTICLE_NAMESPACE, KNOWN_AT
 from wikiquake.model.events import Category, Event
 from wikiquake.model.page_facts import PAGE_KEY
-from wikiquake.signals.categories import category_of_titles
+from wikiquake.signals.categories import TITLES_READ, category_of_facts, category_of_titles, in_agreement, read_title
+from wikiquake.signals.countries import countries_of
 from wikiquake.signals.links import HOPS
 
 _PAGES_CLASSIFIED = 3
@@ -32,10 +34,27 @@ def apply_to_edits(edits: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
 
 
 def apply_to_events(events: Iterable[Event], facts: pl.DataFrame) -> list[Event]:
-    """Give each event its category. No detection rests on that, so the latest facts count."""
-    stated = _stating(facts, "category")["wiki", "title", "category"]
-    by_type = {(wiki, title): category for wiki, title, category in stated.iter_rows()}
-    return [_with_category(event, by_type) for event in events]
+    """Give each event its kind, category and countries. No detection rests on this, so the latest facts count."""
+    stated = (
+        {(wiki, title): fact for wiki, title, fact in _stating(facts, column)["wiki", "title", column].iter_rows()}
+        for column in ("category", "description", "categories")
+    )
+    types, descriptions, categories = stated
+
+    def described(event: Event) -> Event:
+        pages = list(classified_pages([event]))
+        texts = [[text for text in (descriptions.get(page), *categories.get(page, ())) if text] for page in pages]
+        known = (types.get(page) or category_of_facts(own) for page, own in zip(pages, texts, strict=True))
+        kind, category = _kind_and_category(event, next(filter(None, known), None))
+        countries = countries_of(
+            [(page.wiki, page.title) for page in event.pages[:TITLES_READ]],
+            [(claim.wiki, claim.sentence) for claim in event.claims if claim.sentence],
+            # A side page may be a person or a body from anywhere.
+            next(([(wiki, text) for text in own] for (wiki, _), own in zip(pages, texts, strict=True) if own), []),
+        )
+        return msgspec.structs.replace(event, kind=kind, category=category, countries=countries)
+
+    return [described(event) for event in events]
 
 
 def classified_pages(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
@@ -43,14 +62,14 @@ def classified_pages(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
     return ((page.wiki, page.title) for event in events for page in event.pages[:_PAGES_CLASSIFIED])
 
 
-def _with_category(event: Event, by_type: Mapping[tuple[str, str], Category]) -> Event:
-    """A death stays a death, whoever died. Otherwise a title's own words decide, then types, then the rest."""
-    typed = [by_type[page] for page in classified_pages([event]) if page in by_type]
-    if typed and event.category != "biography" and category_of_titles([event.title]) is None:
-        return msgspec.structs.replace(event, category=typed[0])
-    return msgspec.structs.replace(
-        event, category=event.category or category_of_titles(page.title for page in event.pages)
-    )
+def _kind_and_category(event: Event, known: Category | None) -> tuple[Kind | None, Category | None]:
+    """A death stays a death, whoever died. Otherwise claims and the title decide, then page facts, then the rest."""
+    title = read_title(event.title)
+    if known and event.category != "biography" and not title.votes:
+        is_claimed = any(claim.kind == event.kind for claim in event.claims)
+        return in_agreement(event.kind if is_claimed else None, known)
+    category = event.category or category_of_titles(page.title for page in event.pages)
+    return in_agreement(event.kind or title.kind, category)
 
 
 def _stating(facts: pl.DataFrame, column: str) -> pl.DataFrame:

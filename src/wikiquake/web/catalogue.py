@@ -15,7 +15,9 @@ from wikiquake.live import health
 from wikiquake.live.activity import activity_of, story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store
+from wikiquake.live.topics import Topics, country_choice
 from wikiquake.methods.registry import METHODS
+from wikiquake.model.claims import Kind
 from wikiquake.model.events import Category, Event, Level, Status, moment
 from wikiquake.model.story_details import StoryDetails
 from wikiquake.model.wikis import database_name
@@ -31,11 +33,22 @@ def _not_a_bare_year(since: datetime | None) -> datetime | None:
     return since
 
 
+def _country(name: str | None) -> str | None:
+    try:
+        return name and country_choice(name)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
 class Query(BaseModel, frozen=True, extra="forbid"):
     """Which events, in which order. Every field is a parameter of the URL."""
 
     q: Annotated[str | None, Field(max_length=200, description="Words that the pages' titles must all hold.")] = None
-    category: Category | None = None
+    category: Literal[Category, "none"] | None = None
+    kind: Literal[Kind, "none"] | None = None
+    country: Annotated[
+        str | None, Field(description="An ISO 3166 code, an English name, or none."), AfterValidator(_country)
+    ] = None
     level: Annotated[Level | None, Field(description="Only this level. By default, any but tip.")] = None
     status: Annotated[Status | None, Field(description="By default, any but merged.")] = None
     wiki: Annotated[str | None, Field(max_length=64, description="With a page on this wiki.")] = None
@@ -184,8 +197,10 @@ def _check_method(name: str, store: Store) -> None:
 
 
 def _conditions(query: Query) -> list[tuple[str, object]]:
-    equal = {"category": query.category, "level": query.level, "method": query.method, "status": query.status}
+    equal = {"level": query.level, "method": query.method, "status": query.status}
     conditions: list[tuple[str, object]] = [(f"{name} = ?", value) for name, value in equal.items() if value]
+    chosen = ([value] if value else [] for value in (query.category, query.kind, query.country))
+    conditions += Topics(*chosen).conditions()
     conditions += [("instr(titles, ?)", word) for word in (query.q or "").replace("_", " ").casefold().split()]
     if not query.level:
         conditions.append(("level != ?", "tip"))

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from wikiquake._support.phrases import counted, duration
+from wikiquake.model.claims import KINDS
 from wikiquake.model.events import CATEGORIES, Development, Event
 from wikiquake.model.story_details import CHARTED_PAGES
 from wikiquake.model.wikis import language
@@ -16,6 +17,7 @@ from wikiquake.outputs import wording
 from wikiquake.outputs.html.charts import chart_of, sparkline
 from wikiquake.outputs.html.graph import graph_of
 from wikiquake.outputs.untrusted import link_target, plain
+from wikiquake.wikitext.places import country_names
 
 
 @cache
@@ -71,6 +73,8 @@ _environment.filters.update(
 _environment.tests.update(quote=_is_quote)
 _environment.globals.update(
     CATEGORIES=CATEGORIES,
+    KINDS=KINDS,
+    country_names=country_names,
     CHARTED_PAGES=CHARTED_PAGES,
     SIMULATED=wording.SIMULATED,
     asset=asset,

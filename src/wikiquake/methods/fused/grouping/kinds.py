@@ -3,23 +3,9 @@
 from collections import Counter
 
 from wikiquake.methods.fused.grouping.story import Story
-from wikiquake.model.claims import KINDS, Kind
+from wikiquake.model.claims import Kind
 from wikiquake.model.events import Category
-from wikiquake.signals.categories import category_of_pages
-
-_PAGES_READ = 20
-_KINDS: dict[Category | None, Kind] = {
-    "sport": "sport",
-    "entertainment": "culture",
-    "science": "science",
-    "disaster": "disaster",
-}
-_CATEGORIES: dict[Kind, Category] = {
-    **dict.fromkeys(KINDS, "politics"),
-    **{kind: category for category, kind in _KINDS.items() if category},
-    "death": "biography",
-    "business": "other",
-}
+from wikiquake.signals.categories import TITLES_READ, category_of_pages, in_agreement
 
 
 def claimed_kind(story: Story) -> Kind | None:
@@ -35,7 +21,6 @@ def claimed_kind(story: Story) -> Kind | None:
 
 
 def kind_and_category(story: Story) -> tuple[Kind | None, Category | None]:
-    pages = dict.fromkeys([story.lead, *story.first_pages(_PAGES_READ)])
+    pages = dict.fromkeys([story.lead, *story.first_pages(TITLES_READ)])
     claimed, category = claimed_kind(story), category_of_pages(page.votes for page in pages)
-    kind = claimed if claimed == "death" else (story.lead.subject.kind or claimed or _KINDS.get(category))
-    return kind, _CATEGORIES[kind] if kind and (kind in ("death", "disaster") or not category) else category
+    return in_agreement(claimed if claimed == "death" else story.lead.subject.kind or claimed, category)

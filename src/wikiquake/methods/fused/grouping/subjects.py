@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wikiquake.model.claims import Kind
+from wikiquake.signals.categories import read_title
 from wikiquake.signals.words import read_wording, subject_words, years
 from wikiquake.wikitext.cues import phrase_regex, regex
 from wikiquake.wikitext.kinds import kind_of
@@ -40,7 +41,7 @@ class Subject(NamedTuple):
 
 @lru_cache(maxsize=10_000)
 def subject_of(title: str) -> Subject:
-    words, kind = subject_words(title), kind_of(title.partition(" (")[0])
+    words, kind = subject_words(title), read_title(title).kind
     cues = [
         at for at, word in enumerate(words) if phrase_regex("happening").fullmatch(word) or kind_of(word) in _INCIDENTS
     ]
