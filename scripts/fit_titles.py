@@ -30,8 +30,8 @@ from wikiquake.wikitext.places import country_code
 
 Example = tuple[str, Topic | None]
 PENALTY = 0.02
-# The articles are mostly sport, and a title of the wiki at large mostly no event.
-WEIGHT: dict[Topic | None, float] = {"sport": 0.5, "culture": 2, "politics": 1.5, "disaster": 2, "attack": 2, None: 1}
+# The portal adds much politics, and some of the titles that are taken for no event are events.
+WEIGHT: dict[Topic | None, float] = {"sport": 2, "culture": 2, "politics": 1, "disaster": 2, "attack": 2, None: 0.5}
 HEADINGS: dict[str | None, Topic] = {
     "Sports": "sport",
     "Arts and culture": "culture",
@@ -57,7 +57,7 @@ def article_examples(articles: pl.DataFrame) -> list[Example]:
 
 
 def is_plain(title: str) -> bool:
-    return not (years(title) or kind_of(title) or read_wording(title).categories)
+    return not (re.search("[0-9]", title) or kind_of(title) or read_wording(title).categories)
 
 
 def portal_examples(path: Path) -> list[Example]:

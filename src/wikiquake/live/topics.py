@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Self
 
 from wikiquake.errors import InputError
 from wikiquake.model.claims import KINDS
@@ -22,9 +23,7 @@ class Topics:
     countries: Collection[str] = ()
 
     @classmethod
-    def named(
-        cls, categories: Iterable[str] = (), kinds: Iterable[str] = (), countries: Iterable[str] = ()
-    ) -> "Topics":
+    def named(cls, categories: Iterable[str] = (), kinds: Iterable[str] = (), countries: Iterable[str] = ()) -> Self:
         """From what a user typed, in any case and with commas between values."""
         return cls(
             _among(categories, CATEGORIES, "category"),

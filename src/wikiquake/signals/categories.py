@@ -25,7 +25,7 @@ _COMMENT_VOTES: Mapping[Category, float] = {"biography": 2.0, "other": 0.5}
 # The model abstains below the first. From the second, it overrules a title's cue words.
 _LIKELY, _SURE = 0.5, 0.9
 # A title with a year is no person's or place's.
-_LIKELY_IF_DATED = 0.3
+_LIKELY_IF_DATED = 0.25
 _KINDS: dict[Category | None, Kind] = {
     "sport": "sport",
     "entertainment": "culture",
@@ -40,6 +40,8 @@ _CATEGORIES: dict[Kind | Topic, Category] = {
 }
 # A coach can resign, a singer be sued and a studio be sold.
 _IN_ANY_FIELD = ("office", "legal", "business")
+_BRACKETS = re.compile(r" \([^()]*\)")
+_DIGIT = re.compile(r"[0-9]")
 _PLAIN_NAME = re.compile(r"[A-Z][a-z]+ [A-Z][a-z-]+")
 
 
@@ -50,14 +52,14 @@ class TitleReading(NamedTuple):
 
 def judge_title(title: str, guessed: Guess) -> TitleReading:
     """The model knows events' titles. Cue words speak where it abstains, and tell the kinds of politics apart."""
-    subject, _, qualifier = title.partition(" (")
+    subject, qualifier = _BRACKETS.sub("", title), "".join(_BRACKETS.findall(title))
     kind, (topic, probability) = kind_of(subject), guessed
-    worded, qualified = (
-        [c for c in read_wording(part).categories if c != "biography"] for part in (subject, qualifier)
-    )
+    worded, qualified = _categories(subject), _categories(qualifier)
     if regex("show_season").search(title):
         return TitleReading("culture", {"entertainment": _TITLE_VOTE})
-    if regex("sport_season").search(title) and kind in (None, "sport") and set(worded) <= {"sport"}:
+    # With a capital, "Hurricanes" is a team.
+    plain = " ".join(word for word in subject.split() if word.islower())
+    if regex("sport_season").search(title) and kind_of(plain) in (None, "sport") and {*_categories(plain)} <= {"sport"}:
         return TitleReading("sport", {"sport": _TITLE_VOTE})
     if "entertainment" in qualified:
         # A film or a song may be called anything.
@@ -69,7 +71,11 @@ def judge_title(title: str, guessed: Guess) -> TitleReading:
         if topic == "attack" and kind == "conflict":
             return TitleReading(kind, {category: _TITLE_VOTE})
         # A name that merely looks like a calamity's must not make a story break.
-        if topic in ("sport", "culture") or cued or years(title) or probability >= _SURE:
+        if (
+            topic in ("sport", "culture")
+            or (cued and not _PLAIN_NAME.fullmatch(subject))
+            or probability >= (_LIKELY if _DIGIT.search(title) else _SURE)
+        ):
             return TitleReading(topic, {category: _TITLE_VOTE})
     votes: Votes = dict.fromkeys(qualified, _QUALIFIER_VOTE)
     if (

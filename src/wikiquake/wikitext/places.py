@@ -94,10 +94,10 @@ def mentions(text: str, language: str | None, *, is_event: bool = False) -> Iter
     def runs_into(one: int, other: int) -> bool:
         if not 0 <= other < len(words) or text[spans[min(one, other)].end() : spans[max(one, other)].start()] != " ":
             return False
-        return words[other].istitle() and words[other].lower() not in common_words() and words[other] not in names
+        return words[other].istitle() and words[other].lower() not in common_words()
 
     while at < len(words):
-        sizes = () if words[at].islower() else range(min(_MAX_WORDS, len(words) - at), 0, -1)
+        sizes = range(1 if words[at].islower() else min(_MAX_WORDS, len(words) - at), 0, -1)
         size = next((size for size in sizes if " ".join(words[at : at + size]) in names), 0)
         if size:
             mention = names[" ".join(words[at : at + size])]
