@@ -71,11 +71,7 @@ def judge_title(title: str, guessed: Guess) -> TitleReading:
         if topic == "attack" and kind == "conflict":
             return TitleReading(kind, {category: _TITLE_VOTE})
         # A name that merely looks like a calamity's must not make a story break.
-        if (
-            topic in ("sport", "culture")
-            or (cued and not _PLAIN_NAME.fullmatch(subject))
-            or probability >= (_LIKELY if _DIGIT.search(title) else _SURE)
-        ):
+        if topic in ("sport", "culture") or cued or probability >= (_LIKELY if _DIGIT.search(title) else _SURE):
             return TitleReading(topic, {category: _TITLE_VOTE})
     votes: Votes = dict.fromkeys(qualified, _QUALIFIER_VOTE)
     if (
