@@ -70,4 +70,4 @@ def test_what_a_watch_applied_is_in_its_log_from_the_answer_on(tmp_path):
     assert read_edits(path)["item", "links"].rows() == [(None, ["The quake"])] * 4 + [("Q1", [QUAKE])] * 10
     (watched,), (repeated,) = stored(path), detect(path)
     assert (watched.category, watched.pages[0].item) == ("science", "Q1")
-    assert msgspec.structs.replace(repeated, category="science") == watched
+    assert msgspec.structs.replace(repeated, category="science", kind="science") == watched

@@ -64,6 +64,10 @@ def judge_title(title: str, guessed: Guess) -> TitleReading:
     if "entertainment" in qualified:
         # A film or a song may be called anything.
         return TitleReading(None, {"entertainment": _TITLE_VOTE if worded or kind else _QUALIFIER_VOTE})
+    if qualified and not (worded or kind or years(subject)):
+        return TitleReading(None, dict.fromkeys(qualified, _QUALIFIER_VOTE))
+    if _PLAIN_NAME.fullmatch(subject) and kind is None and probability < _SURE:
+        return TitleReading(None, {})
     category, cued = _CATEGORIES[topic], [*worded, *([_CATEGORIES[kind]] if kind else [])]
     if probability >= (_SURE if cued and category not in cued else _LIKELY_IF_DATED if years(title) else _LIKELY):
         if topic == "politics":
