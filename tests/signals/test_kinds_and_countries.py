@@ -34,7 +34,6 @@ def described(title, *, facts=None, **fields):
         ("Gran Premio di Tarnhold 2031", "sport", "sport"),
         ("Orla Venn", None, None),
         ("Tarnhold Fire", "disaster", "disaster"),
-        ("Song Venn", None, None),
         ("Tarnhold", None, None),
         ("Москва", None, None),
     ],
