@@ -1,6 +1,5 @@
 import polars as pl
 import pytest
-from msgspec.structs import replace
 from planted import edit, table
 
 from wikiquake import InputError, detect, extract, read_edits, simulate
@@ -11,7 +10,7 @@ from wikiquake.methods.registry import choose_method
 from wikiquake.model.history import History
 from wikiquake.model.page_facts import page_facts
 from wikiquake.signals.links import lasting_redirects
-from wikiquake.signals.page_facts import apply_to_edits
+from wikiquake.signals.page_facts import apply_to_edits, apply_to_events
 from wikiquake.signals.story_details import stories_from_edits
 from wikiquake.sources import load_edits, slices, spool
 from wikiquake.sources.files import input_file as files
@@ -34,15 +33,15 @@ def one_pass(edits, method="fused"):
     return events
 
 
-def without_categories(events):
-    """They are added afterwards."""
-    return [replace(event, category=None) for event in events]
+def described(events):
+    """`detect` adds kinds, categories and countries afterwards."""
+    return apply_to_events(events, page_facts())
 
 
 @pytest.mark.parametrize("method", ["fused", "spike", "coedit"])
 def test_slices_give_the_events_of_one_pass(months, method):
     found = detect(months, method, level="tip", include_merged=True)
-    assert without_categories(found) == without_categories(one_pass(read_edits(months), method))
+    assert list(found) == described(one_pass(read_edits(months), method))
 
 
 def test_files_in_any_order_give_one_manifest_and_report(months, monkeypatch):
@@ -60,10 +59,10 @@ def test_links_are_resolved_as_in_one_pass(tmp_path):
     extract(tmp_path / "wiki.xml", tmp_path / "tables", namespaces=None, jobs=1)
     loaded = load_edits(tmp_path / "tables")
     redirects = lasting_redirects(History(loaded.edits, redirects=loaded.redirects)).rename({"target": "redirect"})
-    expected = without_categories(one_pass(apply_to_edits(loaded.edits, page_facts(redirects))))
-    assert expected != without_categories(one_pass(loaded.edits))
+    expected = described(one_pass(apply_to_edits(loaded.edits, page_facts(redirects))))
+    assert expected != described(one_pass(loaded.edits))
     for source in ("wiki.xml", "tables"):
-        assert without_categories(detect(tmp_path / source, level="tip", include_merged=True)) == expected
+        assert list(detect(tmp_path / source, level="tip", include_merged=True)) == expected
 
 
 def test_a_fault_at_the_end_of_a_long_file_leaves_no_result(season, tmp_path):
