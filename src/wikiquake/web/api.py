@@ -1,23 +1,22 @@
 """The JSON API, the Atom feed, and the endpoints for monitoring."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import fastapi
 import msgspec
 from fastapi import FastAPI, Header, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field, StrictBool, StringConstraints
+from pydantic import Field
 
-from wikiquake.evaluation.judging import Judgement, Judgements, JudgingSummary
+from wikiquake.evaluation.judging import Judgement, JudgingSummary
 from wikiquake.live.health import Status
-from wikiquake.model.events import Category, Event, Level
+from wikiquake.model.events import Event, Level
 from wikiquake.outputs.atom import atom_feed
 from wikiquake.web.catalogue import Catalogue, Query
 from wikiquake.web.changes import MAX_CLIENTS, Broadcast
 from wikiquake.web.metrics import METRICS_TYPE, metrics
 
 Filters = Annotated[Query, fastapi.Query()]
-_TipsOnly = Annotated[Literal["tip"] | None, fastapi.Query(description="Tips, in place of the other events.")]
 _ChangeNumber = Field(ge=0, le=2**62)
 
 
@@ -32,17 +31,11 @@ class Problem(msgspec.Struct):
     detail: str
 
 
-class Verdict(BaseModel, extra="forbid"):
-    judge: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
-    true: StrictBool
-    category: Category | None = None
-
-
 _SHAPES = (EventPage, Event, Status, JudgingSummary, list[Judgement], Problem)
 _REFERENCES, SCHEMAS = msgspec.json.schema_components(_SHAPES, ref_template="#/components/schemas/{name}")
 
 
-def _gives(shape: object, description: str) -> dict[int | str, dict[str, Any]]:
+def gives(shape: object, description: str) -> dict[int | str, dict[str, Any]]:
     """Replies are encoded by msgspec, so their schemas come from it too."""
 
     def reply(shape: object, description: str) -> dict[str, Any]:
@@ -54,42 +47,26 @@ def _gives(shape: object, description: str) -> dict[int | str, dict[str, Any]]:
     return {200: reply(shape, description), "4XX": reply(Problem, "The cause, in words.")}
 
 
-def _json(value: object, status: int = 200) -> Response:
+def json_reply(value: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(value), status, media_type="application/json")
 
 
-def add_api(app: FastAPI, catalogue: Catalogue, judgements: Judgements, broadcast: Broadcast) -> None:
-    def found(event_id: str) -> Event:
-        if (event := catalogue.event(event_id)) is None:
-            raise HTTPException(404, f"There is no event {event_id[:40]!r}.")
-        return event
+def existing_event(catalogue: Catalogue, event_id: str) -> Event:
+    if (event := catalogue.event(event_id)) is None:
+        raise HTTPException(404, f"There is no event {event_id[:40]!r}.")
+    return event
 
-    @app.get("/api/events", responses=_gives(EventPage, "One page of events."))
+
+def add_api(app: FastAPI, catalogue: Catalogue, broadcast: Broadcast) -> None:
+    @app.get("/api/events", responses=gives(EventPage, "One page of events."))
     def list_events(request: Request, query: Filters) -> Response:
         events, has_more = catalogue.events(query)
         following = request.url.include_query_params(offset=query.offset + query.limit)
-        return _json(EventPage(events, f"{following.path}?{following.query}" if has_more else None))
+        return json_reply(EventPage(events, f"{following.path}?{following.query}" if has_more else None))
 
-    @app.get("/api/events/{event_id}", responses=_gives(Event, "The event, even if it has merged into another."))
+    @app.get("/api/events/{event_id}", responses=gives(Event, "The event, even if it has merged into another."))
     def get_event(event_id: str) -> Response:
-        return _json(found(event_id))
-
-    @app.put("/api/events/{event_id}/judgement", responses=_gives(list[Judgement], "All the event's judgements."))
-    def judge_event(event_id: str, verdict: Verdict) -> Response:
-        """Replaces the judge's earlier verdict. Needs `Authorization: Bearer TOKEN` if the server has a token."""
-        judgements.record(found(event_id), verdict.judge, verdict.true, verdict.category)
-        return _json(judgements.of(event_id))
-
-    @app.get("/api/judgements", responses=_gives(JudgingSummary, "Precision, and agreement between judges."))
-    def summarise_judgements(level: _TipsOnly = None) -> Response:
-        return _json(judgements.summary(lambda id_: catalogue.is_tip(id_) == bool(level)))
-
-    @app.get("/api/labels.tsv", response_class=Response)
-    def export_labels(judge: str | None = None, level: _TipsOnly = None) -> Response:
-        """The majority's verdicts, or one judge's, as a labels file for `wikiquake evaluate`."""
-        download = {"Content-Disposition": 'attachment; filename="labels.tsv"'}
-        labels = judgements.labels_tsv(judge, lambda id_: catalogue.is_tip(id_) == bool(level))
-        return Response(labels, media_type="text/tab-separated-values", headers=download)
+        return json_reply(existing_event(catalogue, event_id))
 
     @app.get("/api/changes", response_class=StreamingResponse)
     async def follow_changes(
@@ -112,11 +89,11 @@ def add_api(app: FastAPI, catalogue: Catalogue, judgements: Judgements, broadcas
         feed = atom_feed(events, str(request.url), str(request.base_url), overview.now, simulated=overview.simulated)
         return Response(feed, media_type="application/atom+xml")
 
-    @app.get("/healthz", responses=_gives(Status, "The status; 503 if a watch is in trouble or should be running."))
+    @app.get("/healthz", responses=gives(Status, "The status; 503 if a watch is in trouble or should be running."))
     def health() -> Response:
         overview = catalogue.overview()
         is_well = overview.is_archive or overview.status.state not in ("in trouble", "stopped")
-        return _json(overview.status, 200 if is_well else 503)
+        return json_reply(overview.status, 200 if is_well else 503)
 
     @app.get("/metrics", response_class=Response)
     def prometheus() -> Response:

@@ -18,7 +18,9 @@ from wikiquake.web.api import SCHEMAS, add_api
 from wikiquake.web.catalogue import Catalogue
 from wikiquake.web.changes import Broadcast
 from wikiquake.web.guard import Access, Guard
+from wikiquake.web.judging import add_judging
 from wikiquake.web.pages import add_pages, error_page
+from wikiquake.web.story import add_story
 
 
 def create_app(catalogue: Catalogue, judgements: Judgements, access: Access, broadcast: Broadcast) -> FastAPI:
@@ -33,8 +35,10 @@ def create_app(catalogue: Catalogue, judgements: Judgements, access: Access, bro
     app.add_middleware(Guard, access=access)
     for kind in (HTTPException, RequestValidationError, InputError, sqlite3.Error, OSError):
         app.add_exception_handler(kind, _explain)
-    add_api(app, catalogue, judgements, broadcast)
-    add_pages(app, catalogue, judgements, access.can_write)
+    add_api(app, catalogue, broadcast)
+    add_pages(app, catalogue, judgements)
+    add_story(app, catalogue, judgements, access.can_write)
+    add_judging(app, catalogue, judgements)
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)
     return app
 

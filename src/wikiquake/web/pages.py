@@ -2,7 +2,6 @@
 
 import threading
 from bisect import bisect_left
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache, partial
@@ -17,11 +16,16 @@ from markupsafe import Markup
 from pydantic import Field, ValidationError
 
 from wikiquake.evaluation.judging import Judgements
-from wikiquake.model.events import Event, Level, Status
+from wikiquake.model.events import Level, Status
 from wikiquake.outputs.html.templating import asset, fill
 from wikiquake.web.catalogue import Catalogue, Query
 
-_ASSET_TYPES = {"style.css": "text/css", "script.js": "text/javascript"}
+_ASSET_TYPES = {
+    "style.css": "text/css",
+    "script.js": "text/javascript",
+    "story.css": "text/css",
+    "story.js": "text/javascript",
+}
 _TIMELINE_DAYS = 14
 _TIPS_A_PAGE = 50
 _CACHED = 64
@@ -35,9 +39,7 @@ class _Timeline:
     later: date | None
 
 
-def add_pages(
-    app: FastAPI, catalogue: Catalogue, judgements: Judgements, can_write: Callable[[], Literal["yes", "token", "no"]]
-) -> None:
+def add_pages(app: FastAPI, catalogue: Catalogue, judgements: Judgements) -> None:
     route = partial(app.get, include_in_schema=False)
     # Clients all ask just after a change: one renders, and the others wait for its result.
     rendering = threading.Lock()
@@ -46,11 +48,6 @@ def add_pages(
     def listing(query: Query, _change: int, now: datetime | None, is_archive: bool) -> Markup:
         found, address = catalogue.stories(query), partial(_address, query)
         return fill("listing.html", listing=found, query=query, now=now, is_archive=is_archive, address=address)
-
-    @lru_cache(_CACHED)
-    def story_body(event_id: str, _change: int) -> tuple[Event, Markup] | None:
-        story = catalogue.story(event_id)
-        return (story.event, fill("story_body.html", story=story)) if story else None
 
     @route("/")
     def front(request: Request) -> Response:
@@ -64,7 +61,7 @@ def add_pages(
         now = overview.now and overview.now.replace(second=0, microsecond=0)
         with rendering:
             stories = listing(query, overview.change, now, overview.is_archive)
-        return _page(
+        return page(
             "front.html",
             overview=overview,
             query=query,
@@ -75,28 +72,12 @@ def add_pages(
             statuses=get_args(Status),
         )
 
-    @route("/story/{event_id}")
-    def story(event_id: str) -> Response:
-        overview = catalogue.overview()
-        with rendering:
-            found = story_body(event_id, overview.change)
-        if found is None:
-            raise HTTPException(404, f"There is no story {event_id!r} here.")
-        event, body = found
-        judged = judgements.of(event_id)
-        return _page("story.html", overview=overview, event=event, body=body, judgements=judged, can_write=can_write())
-
-    @route("/judging")
-    def judging() -> Response:
-        summary = judgements.summary(lambda id_: not catalogue.is_tip(id_))
-        return _page("judging.html", overview=catalogue.overview(), summary=summary)
-
     @route("/tips")
     def tips(day: date | Literal[""] = "", offset: Annotated[int, Field(ge=0)] = 0) -> Response:
         overview = catalogue.overview()
         chosen = day or (overview.now or datetime.now(UTC)).date()
         ids = catalogue.tipped_on(chosen)
-        return _page(
+        return page(
             "tips.html",
             overview=overview,
             day=chosen,
@@ -119,7 +100,7 @@ def error_page(status: int, message: str) -> str:
     return str(fill("error.html", status=status, phrase=phrase, message=message))
 
 
-def _page(template: str, **values: object) -> Response:
+def page(template: str, **values: object) -> Response:
     return HTMLResponse(fill(template, **values), headers={"Cache-Control": "no-cache"})
 
 

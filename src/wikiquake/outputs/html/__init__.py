@@ -15,7 +15,7 @@ DETAILED_EVENTS, LISTED_EVENTS = 100, 5000
 
 def render(detection: Detection) -> bytes:
     top = detection[:DETAILED_EVENTS]
-    style, script = asset("style.css"), asset("script.js")
+    style, script = asset("style.css") + asset("story.css"), asset("story.js")
     return fill(
         "report.html",
         stories=detection.stories(top) if detection.stories and top else [StoryDetails(event=event) for event in top],

@@ -1,4 +1,4 @@
-// The graph's slider, live updates and judging. Everything else works without a script.
+// Live updates. Everything else works without a script.
 "use strict";
 
 const REFRESH_MS = 2000;
@@ -7,23 +7,6 @@ const SILENCE_MS = 8000;
 const RETRY_MS = 3000;
 
 const byId = (id) => document.getElementById(id);
-const sliders = () => [...document.querySelectorAll(".graph input")];
-
-function showGrowth(slider) {
-  const graph = slider.closest(".graph");
-  const present = [...graph.querySelectorAll(".node")].map((node) => {
-    const radius = Number(node.dataset.growth.split(" ")[slider.value]);
-    node.classList.toggle("absent", !radius);
-    if (radius) node.querySelector("circle").setAttribute("r", radius);
-    return radius > 0;
-  });
-  for (const edge of graph.querySelectorAll(".edge")) {
-    edge.classList.toggle("absent", !edge.dataset.ends.split(" ").every((end) => present[end]));
-  }
-  const time = slider.dataset.times.split("|")[slider.value];
-  graph.querySelector(".moment").textContent = time;
-  slider.setAttribute("aria-valuetext", time);
-}
 
 // Changes only what differs, so that focus, selection and open details survive.
 function patch(node, fresh) {
@@ -57,10 +40,8 @@ async function refresh(selector = "[data-live]") {
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const focused = document.activeElement;
-  const atLatest = sliders().filter((slider) => slider.value === slider.max);
   for (const region of document.querySelectorAll(selector)) patch(region, page.getElementById(region.id));
-  for (const slider of atLatest) slider.value = slider.max;
-  sliders().forEach(showGrowth);
+  document.dispatchEvent(new Event("refreshed"));
   if (focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
@@ -132,36 +113,4 @@ function followChanges() {
   addEventListener("pageshow", connect);
 }
 
-function offerJudging(form) {
-  const { judge, category, token } = form.elements;
-  const verdict = byId("verdict");
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    const isTrue = event.submitter.value === "true";
-    verdict.textContent = "Saving…";
-    verdict.className = "";
-    try {
-      const response = await fetch(form.dataset.url, {
-        method: "PUT",
-        headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token.value}` }) },
-        body: JSON.stringify({ judge: judge.value.trim(), true: isTrue, category: category.value || null }),
-      });
-      if (!response.ok) throw new Error((await response.json()).detail);
-    } catch (error) {
-      verdict.textContent = `Not saved: ${error.message}`;
-      verdict.className = "failed";
-      return;
-    }
-    verdict.textContent = `Saved as ${isTrue ? "a true event" : "not an event"}.`;
-    refresh("#judgements");
-    localStorage.setItem("judge", judge.value);
-    if (token) sessionStorage.setItem("token", token.value);
-  });
-  judge.value ||= localStorage.getItem("judge") ?? "";
-  if (token) token.value ||= sessionStorage.getItem("token") ?? "";
-}
-
-document.addEventListener("input", ({ target }) => target.matches(".graph input") && showGrowth(target));
-sliders().forEach(showGrowth);
 if (byId("health")) followChanges();
-if (byId("judgement")) offerJudging(byId("judgement"));
