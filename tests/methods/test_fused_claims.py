@@ -176,6 +176,16 @@ def test_a_chosen_page_is_judged_by_its_own_past():
     assert days == [[], [30]]
 
 
+@pytest.mark.parametrize(("regulars", "events"), [(20, 1), (2000, 0)])
+def test_a_quiet_wiki_needs_a_smaller_crowd(regulars, events):
+    usual = [
+        follow(3 * DAY * n / regulars, f"Regular{n}", f"Page {n - (n % 5 == 1)}-{k}")
+        for n in range(regulars)
+        for k in range(2)
+    ]
+    assert len(found(*usual, *(follow(3 * DAY + 10 * n, f"Witness{n}") for n in range(4)))) == events
+
+
 def test_edits_outside_articles_change_nothing():
     edits = simulate(edits=20_000, days=2).edits
     articles = edits.filter(namespace=0)

@@ -5,6 +5,7 @@ from wikiquake.errors import InputError
 from wikiquake.model.claims import Claim
 from wikiquake.model.events import Event, Page, moment
 from wikiquake.model.page_facts import page_facts
+from wikiquake.signals.categories import read_title
 from wikiquake.signals.countries import countries_of
 from wikiquake.signals.page_facts import apply_to_events
 from wikiquake.wikitext.places import country_code
@@ -33,7 +34,7 @@ def described(title, *, facts=None, **fields):
         ("2031 Vellish general election", "election", "politics"),
         ("Gran Premio di Tarnhold 2031", "sport", "sport"),
         ("Orla Venn", None, None),
-        ("Tarnhold Fire", "disaster", "disaster"),
+        ("Tarnhold forest fire", "disaster", "disaster"),
         ("Tarnhold", None, None),
         ("Москва", None, None),
     ],
@@ -79,3 +80,10 @@ def test_a_country_is_given_by_code_or_name():
     assert list(map(country_code, ["fr", "united  KINGDOM", "UK", "Georgia"])) == ["FR", "GB", "GB", "GE"]
     with pytest.raises(InputError, match="no country 'Vell'"):
         country_code("Vell")
+
+
+@pytest.mark.parametrize(
+    ("title", "kind"), [("Orla Flood", None), ("Velvet Fire", None), ("Hurricane Vell", "disaster")]
+)
+def test_a_name_made_of_a_calamity_is_none(title, kind):
+    assert read_title(title).kind == kind

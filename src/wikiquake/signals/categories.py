@@ -66,7 +66,9 @@ def judge_title(title: str, guessed: Guess) -> TitleReading:
         return TitleReading(None, {"entertainment": _TITLE_VOTE if worded or kind else _QUALIFIER_VOTE})
     if qualified and not (worded or kind or years(subject)):
         return TitleReading(None, dict.fromkeys(qualified, _QUALIFIER_VOTE))
-    if _PLAIN_NAME.fullmatch(subject) and kind is None and probability < _SURE:
+    # People and bands are called Flood and Fire too, so only a claim can make such a page a disaster's.
+    is_a_name = _PLAIN_NAME.fullmatch(subject) and not regex("event_title").search(title)
+    if is_a_name and (kind in ("attack", "disaster") or (kind is None and probability < _SURE)):
         return TitleReading(None, {})
     category, cued = _CATEGORIES[topic], [*worded, *([_CATEGORIES[kind]] if kind else [])]
     if probability >= (_SURE if cued and category not in cued else _LIKELY_IF_DATED if years(title) else _LIKELY):
@@ -78,12 +80,6 @@ def judge_title(title: str, guessed: Guess) -> TitleReading:
         if topic in ("sport", "culture") or cued or probability >= (_LIKELY if _DIGIT.search(title) else _SURE):
             return TitleReading(topic, {category: _TITLE_VOTE})
     votes: Votes = dict.fromkeys(qualified, _QUALIFIER_VOTE)
-    if (
-        _PLAIN_NAME.fullmatch(subject)
-        and kind in (None, "attack", "disaster")
-        and not regex("event_title").search(title)
-    ):
-        return TitleReading(None, votes)
     if kind:
         return TitleReading(kind, votes | {_CATEGORIES[kind]: _TITLE_VOTE})
     # Of a title's cue words the last is usually its head: an army's football team is a team.

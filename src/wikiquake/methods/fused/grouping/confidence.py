@@ -9,6 +9,8 @@ from wikiquake.methods.fused.scoring.context import CROWD
 
 # For a page that has come to link mutually with another followed page. Set by hand, like the links' ties.
 _MUTUAL_LINK_LOG_ODDS = 1.5
+# On a wiki with fewer visits to articles an hour, a smaller crowd is news: in the end four editors rather than six.
+_QUIET_RATE, _QUIET_LOG_ODDS = 20, 1.6
 # Editors who are neither busy elsewhere nor doing chores. A claim stands for one.
 _MIN_DEVOTED = 2
 # Sweeps that move in step pass their first page before they prove busy, and do not come back to it.
@@ -19,12 +21,17 @@ _TIP_CONFIDENCE, _CONFIRMED_CONFIDENCE = 0.5, 0.85
 _EDITORS_ELSEWHERE = 4
 
 
-def weigh_crowd(page: FollowedPage, baselines: Baselines) -> float:
-    """Update a page's peaks at its latest edit. Returns the confidence, or 0 while the crowd is too thin to report."""
+def weigh_crowd(page: FollowedPage, baselines: Baselines, *, has_past: bool) -> float:
+    """Update a page's peaks at its latest edit. Returns the confidence, or 0 while the crowd is too thin to report.
+
+    An input `has_past` once it is long enough to tell a quiet wiki from a start or a night.
+    """
     edit = page.latest
     editors, claims = edit.unreverted_editors, page.claims.standing
     page.usual = baselines.usual(edit.page, editors)
     log_odds = discount_by_baseline(edit.log_odds + _MUTUAL_LINK_LOG_ODDS * page.linked_mutually, editors, page.usual)
+    if has_past and not edit.few_pages:
+        log_odds += min(max(math.log(_QUIET_RATE / max(edit.wiki_rate, 0.01)), 0), _QUIET_LOG_ODDS)
     if edit.few_pages:
         is_claimed = any(claim.weight and not claim.is_hearsay for claim in claims)
         recent = edit.half_day_editors + edit.elsewhere // _EDITORS_ELSEWHERE

@@ -67,7 +67,9 @@ class Stories:
         if notice:
             traits += page.hear(notice, edit.at)
         met = self._meet(page, traits)
-        confidence = weigh_crowd(page, self._baselines) if edit.warm and not notice else 0.0
+        confidence = (
+            weigh_crowd(page, self._baselines, has_past=age > _FEW_PAGES_AFTER) if edit.warm and not notice else 0.0
+        )
         if confidence >= _RUNNING_CONFIDENCE and (story := members.told_story(page)) and story.life.status == "active":
             story.confident_at = edit.at
         crowded = confidence >= self._min_confidence
