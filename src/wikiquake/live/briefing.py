@@ -1,7 +1,7 @@
 """What a store has found, for someone who was not watching."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,15 @@ from wikiquake.live.activity import story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store, reading
 from wikiquake.live.topics import ALL_TOPICS, Topics
+from wikiquake.model.changes import briefing_order, has_news
 from wikiquake.model.detection import Detection, InputSummary, Manifest
 from wikiquake.model.events import Event, Level, levels_from, moment
 from wikiquake.model.story_details import StoryDetails
+
+
+def whats_new(events: Iterable[Event], since: datetime, top: int | None = None) -> list[Event]:
+    """The stories detected `since` a time, by kind, and then the older ones that have changed."""
+    return briefing_order((event for event in events if has_news(event, since)), since, top)
 
 
 def briefing(

@@ -1,4 +1,4 @@
-"""An alert: one message about one story, or a briefing on those that were missed."""
+"""An alert: one message about one story, or a briefing on several."""
 
 from datetime import datetime
 from typing import Literal
@@ -8,7 +8,7 @@ import msgspec
 from wikiquake.model.events import Development, Event
 
 AlertKind = Literal[
-    "story", "confirmation", "breaking", "update", "correction", "retraction", "reinstatement", "briefing"
+    "story", "confirmation", "breaking", "update", "correction", "retraction", "reinstatement", "briefing", "digest"
 ]
 # These grow stale. The others put right what was told, however late.
 NEWS_KINDS: tuple[AlertKind, ...] = ("story", "confirmation", "breaking", "update")
@@ -34,12 +34,14 @@ class Withdrawal(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Briefing(msgspec.Struct, frozen=True, kw_only=True):
-    """The stories that began or went on while nobody was watching, biggest first."""
+    """The stories of a digest, or those that went on while nobody was watching: new ones first, by kind."""
 
     since: datetime
     ids: tuple[str, ...]
     # The first few of them. They are read from the store when the alert is sent, so that erasures reach them.
     events: tuple[Event, ...] = ()
+    # The IANA time zone in which people are told its times.
+    zone: str = "UTC"
 
 
 class Alert(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,5 +57,5 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     quote: Quote | None = None
     # What a correction takes back.
     withdrawn: tuple[Withdrawal, ...] = ()
-    # A briefing's `event` is its biggest story.
+    # Of a catch-up briefing or a digest, whose `event` is its first story.
     briefing: Briefing | None = None

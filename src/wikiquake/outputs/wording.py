@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from wikiquake._support.phrases import counted
+from wikiquake.model.changes import Change
 from wikiquake.model.claims import Claim
 from wikiquake.model.detection import Detection
 from wikiquake.model.events import Event, Flag, Page
@@ -56,6 +57,10 @@ def news(event: Event) -> str | None:
 def heading(event: Event) -> str:
     """The title leads, because a sentence from the middle of a page may not say whom it is about."""
     return f"{event.title}: {said}" if (said := news(event)) else event.title
+
+
+def change_words(change: Change) -> str:
+    return change.text or ("now breaking" if change.what == "breaking" else "retracted, as its edits no longer stand")
 
 
 def flag_words(flag: Flag) -> str:

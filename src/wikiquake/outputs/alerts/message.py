@@ -1,16 +1,19 @@
 """What an alert says to people, wherever it is shown. Its text is short and printable, but still untrusted."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 from wikiquake._support.phrases import counted
 from wikiquake.model import wikis
 from wikiquake.model.alerts import NEWS_KINDS, Alert, AlertKind, Briefing, Quote
+from wikiquake.model.changes import Change, changes, is_new, subject
 from wikiquake.model.claims import Claim
 from wikiquake.model.events import Event
 from wikiquake.outputs.untrusted import link_target, plain
-from wikiquake.outputs.wording import SOURCES_SHOWN, facts, heading, headline_claim, minute, news
+from wikiquake.outputs.wording import SOURCES_SHOWN, change_words, facts, heading, headline_claim, minute, news
 
 PAGES_SHOWN, REASONS_SHOWN = 5, 3
 _MAX_PHRASE_CHARACTERS, _MAX_QUOTE_CHARACTERS = 200, 600
@@ -25,6 +28,7 @@ _KINDS: dict[AlertKind, str] = {
     "retraction": "RETRACTED",
     "reinstatement": "REINSTATED",
     "briefing": "CATCH-UP",
+    "digest": "DIGEST",
 }
 _TIP_KINDS: dict[AlertKind, str] = {"story": "TIP", "retraction": "WITHDRAWN"}
 _NOTES: dict[AlertKind, str] = {
@@ -50,7 +54,7 @@ class Message(NamedTuple):
 
 def compose(alert: Alert) -> Message:
     if alert.briefing:
-        return _catch_up(alert, alert.briefing)
+        return _briefing(alert, alert.briefing)
     event, development = alert.event, alert.development
     # Words that follow RETRACTED or CORRECTION would be taken for those that fell.
     title = event.title if alert.kind in ("retraction", "correction") else heading(event)
@@ -92,27 +96,40 @@ def _note(alert: Alert) -> str | None:
     return _NOTES.get(alert.kind)
 
 
-def _catch_up(alert: Alert, briefing: Briefing) -> Message:
-    rows = {
-        str(rank): [
-            _phrase(heading(event), event.pages[0].url),
-            Phrase(f"{event.level}, {minute(event.detected_at)} UTC"),
-        ]
-        for rank, event in enumerate(briefing.events, 1)
-    }
+def _briefing(alert: Alert, briefing: Briefing) -> Message:
+    zone = ZoneInfo(briefing.zone)
+    rows = {str(rank): _briefed(event, briefing.since, zone) for rank, event in enumerate(briefing.events, 1)}
     if others := len(briefing.ids) - len(rows):
         rows["More"] = [Phrase(f"{others:,} more, which wikiquake events lists")]
     count = len(briefing.ids)
+    since, until = (minute(time.astimezone(zone)) for time in (briefing.since, alert.at))
+    stories = "story" if count == 1 else "stories"
     return Message(
         kind=_KINDS[alert.kind],
-        headline=Phrase(f"{count:,} earlier {'story' if count == 1 else 'stories'}"),
+        headline=Phrase(
+            f"{count:,} {stories} since {since}" if alert.kind == "digest" else f"{count:,} earlier {stories}"
+        ),
         rows=rows,
-        facts=[f"{minute(briefing.since)} to {minute(alert.at)} UTC"],
+        facts=["unverified", f"{since} to {until} {briefing.zone}"],
     )
 
 
+def _briefed(event: Event, since: datetime, zone: ZoneInfo) -> list[Phrase]:
+    """A new story by its headline, and a continuing one by its latest change."""
+    said: Claim | Change | None
+    if not is_new(event, since) and (changed := changes(event, since)):
+        said = max(changed, key=lambda change: (bool(change.text), change.at))
+        text, state, at = f"{event.title}: {change_words(said)}", "update", said.at
+    else:
+        text, said, at = heading(event), headline_claim(event), event.detected_at
+        state = "new" if is_new(event, since) else "continuing"
+    evidence = [*_citations(said.sources)[:1], _phrase("diff", said.diff_url)] if said else []
+    labels = filter(None, (state, subject(event), event.level, minute(at.astimezone(zone))))
+    return [_phrase(text, event.pages[0].url), *(link for link in evidence if link.url), Phrase(", ".join(labels))]
+
+
 def is_urgent(alert: Alert) -> bool:
-    return alert.event.level == "breaking" and alert.kind not in ("retraction", "correction", "briefing")
+    return alert.event.level == "breaking" and alert.kind not in ("retraction", "correction", "briefing", "digest")
 
 
 def shortened(text: str, characters: int) -> str:
