@@ -93,11 +93,13 @@ def frames_of(events):
     return [Frame(data=json.dumps(event).encode()) for event in events]
 
 
-@pytest.mark.parametrize(("repeated", "misdated"), [(2500, 0), (50, 20), (2500, 1)])
-def test_a_new_datacentre_waits_while_the_old_one_repeats_itself_or_is_misdated(repeated, misdated):
+@pytest.mark.parametrize(
+    ("repeated", "misdated", "lead"), [(2500, 0, 0), (50, 20, 23 * HOUR), (2500, 1, 23 * HOUR), (2500, 1, 10**9)]
+)
+def test_a_new_datacentre_waits_while_the_old_one_repeats_itself_or_is_misdated(repeated, misdated, lead):
     old = as_page_change(edits_at(range(0, 9000, 3)))
     new = as_page_change(edits_at(range(9000, 9600, 3), first=3001), datacentre="codfw")
-    wrong = as_page_change(edits_at([23 * HOUR], 9001, "dewiki")) * misdated
+    wrong = as_page_change(edits_at([lead], 9001, "dewiki")) * misdated
     reached = T0 + 3 * 2700
     collector = Collector(Position(source=0, since=reached, latest=reached), ["en"])
     for frame in frames_of(new + old[2700 - repeated : 2700] + wrong + old[2700:]):

@@ -68,7 +68,8 @@ class StreamClock(Generic[_Event]):
         self.misdated_in_a_row = 0
         self._topics: dict[str | None, deque[_Held[_Event]]] = {}
         self._undated: deque[_Held[_Event]] = deque()
-        self._last_heard: dict[str | None, _Held[_Event]] = {}
+        # The last event let go of each topic, with the time that the topic had truly reached.
+        self._last_released: dict[str | None, _Held[_Event]] = {}
         self._added = 0
         # The topic that the clock has been following on this connection, if any.
         self._leading: set[str | None] = set()
@@ -91,11 +92,10 @@ class StreamClock(Generic[_Event]):
             self._undated.append(_Held(self._added, 0, event))
             return
         self._added += 1
-        self._last_heard[topic] = held = _Held(self._added, second, event)
-        self._topics.setdefault(topic, deque()).append(held)
+        self._topics.setdefault(topic, deque()).append(_Held(self._added, second, event))
 
     def forget_held(self) -> None:
-        self._topics, self._undated, self._last_heard = {}, deque(), {}
+        self._topics, self._undated, self._last_released = {}, deque(), {}
         self._leading = set()
 
     def release(self, lookahead: int) -> Iterator[Dated[_Event]]:
@@ -119,6 +119,8 @@ class StreamClock(Generic[_Event]):
             else:
                 self.misdated_in_a_row += 1
                 second = self._best_guess(horizon)
+            before = None if is_believed else self._last_released.get(topic)
+            self._last_released[topic] = _Held(number, before.second if before else second, event)
             yield Dated(event, second, is_believed)
         yield from self._undated_before(math.inf)
 
@@ -149,7 +151,7 @@ class StreamClock(Generic[_Event]):
 
     def _topics_behind(self, second: int) -> Iterator[_Held[_Event]]:
         """The last event of each topic that has none waiting, and may have more before `second`."""
-        for topic, last in self._last_heard.items():
+        for topic, last in self._last_released.items():
             if topic not in self._topics and last.second < second:
                 yield last
 
