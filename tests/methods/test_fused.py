@@ -257,3 +257,23 @@ def test_edits_out_of_order_are_refused():
 )
 def test_a_death_toll_makes_no_biography(title, category):
     assert events(burst(title, 12, comment="update the deaths"))[0].category == category
+
+
+def test_editions_of_a_show_that_differ_only_in_brackets_stay_apart():
+    shows = "Velmora Kessler (Tarnish season 9)", "Velmora Kessler (Sablese season 9)"
+    found = events(burst(shows[0], 10), burst(shows[1], 10, start=131, who="Other"))
+    assert sorted(len(event.pages) for event in found) == [1, 1]
+
+
+def test_a_race_is_not_named_after_a_team():
+    race, team = "2031 Velmora Grand Prix", "Kessler Racing"
+    (event,) = events(burst(team, 10), burst(race, 10, start=131))
+    assert (event.title, titles(event)) == (race, {race, team})
+
+
+def test_news_is_not_lost_in_a_retracted_story():
+    hoax = burst("Velmora", 40, gap=1, links=[QUAKE])
+    rollback = edit(170, "Velmora", "Admin", delta=-sum(row["delta"] for row in hoax), comment="Reverted hoax")
+    news = burst(QUAKE, start=900, who="Late", links=["Velmora"])
+    found = events(hoax, [rollback], news, burst("Velmora", 3, start=921, who="Late", links=[QUAKE]))
+    assert {event.title: event.status for event in found} == {"Velmora": "retracted", QUAKE: "active"}

@@ -216,3 +216,10 @@ def test_late_text_gives_the_same_events_however_it_is_chunked(chance):
     whole = causal.run(Fused().tracker(), [edits])
     assert whole
     assert causal.run(Fused().tracker(), [edits[start:stop] for start, stop in pairwise(cuts)]) == whole
+
+
+def test_a_retracted_story_ends_with_its_last_edits_however_it_is_chunked():
+    edits = table([notice(), undo(61, PERSON, 300), follow(70, "Bo"), follow(5 * DAY, "Cy", DAM)])
+    for chunks in ([edits], edits.iter_slices(1)):
+        (event,) = causal.run(Fused().tracker(), chunks)
+        assert (event.status, event.end) == ("retracted", at(70))

@@ -101,7 +101,8 @@ class Membership:
         story_of = self.story_of
         worth = {story_of.get(page)}
         for other, traits in self.neighbours.of(page).items():
-            if (story := story_of.get(other)) and story.level != "tip":
+            # News that joined a retracted story would be retracted with it.
+            if (story := self.told_story(other)) and (story.life.status == "active" or page in story.ties):
                 members.setdefault(story, []).append(other)
                 if traits >= ENOUGH:
                     worth.add(story)
@@ -141,6 +142,8 @@ class Membership:
 
     def _belong_together(self, one: Story, other: Story, tie: Tie) -> bool:
         """The smaller story's lead and most of its first pages must belong to the larger: no stray page glues two."""
+        if one.life.status == "retracted":
+            return False
         if tie.kind == "language":
             return True
         small, large = sorted((one, other), key=lambda story: len(story.ties))
@@ -171,7 +174,9 @@ class Membership:
     def close(self, story: Story) -> None:
         """Describe a story now, because after a merge its pages go on changing."""
         del self.running[story.life.id]
-        self._changed.pop(story.life.id, None)
+        # A retracted story closes at the stage that it had, but may have been edited since.
+        if self._changed.pop(story.life.id, None):
+            story.turned = ""
         self.turn(story)
 
     def erase(self, page: FollowedPage) -> None:

@@ -1,7 +1,7 @@
 """What a title is about, and what two titles tell of being one story."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ from wikiquake.wikitext.kinds import kind_of
 _MIN_HEAD_WORDS = 3
 # Each of these happens once, in one place. Wars and elections spread over pages.
 _NUMBERED = re.compile(r" [0-9]\w*")
+# As in "(Tamil season 9)". A year there tells a film from its namesakes, not from its soundtrack.
+_EDITION = re.compile(r"\([^()]* [0-9]{1,3}\)$")
 _INCIDENTS = ("disaster", "attack")
 
 
@@ -29,6 +31,8 @@ class Subject(NamedTuple):
     head: str | None
     # It comes round by the calendar.
     is_season: bool
+    # Its qualifier, if that is numbered.
+    edition: str | None
 
     @property
     def is_whole_season(self) -> bool:
@@ -42,9 +46,7 @@ class Subject(NamedTuple):
 @lru_cache(maxsize=10_000)
 def subject_of(title: str) -> Subject:
     words, kind = subject_words(title), read_title(title).kind
-    cues = [
-        at for at, word in enumerate(words) if phrase_regex("happening").fullmatch(word) or kind_of(word) in _INCIDENTS
-    ]
+    cues = [at for at in range(len(words)) if _ends_in_happening(words[: at + 1])]
     words = [word.removesuffix("s") for word in words]
     sort = head = None
     if cues:
@@ -53,7 +55,16 @@ def subject_of(title: str) -> Subject:
         end = len(words) if at is None else at + 1 + "".join(words[at + 1 : at + 2]).isdecimal()
         sort, head = words[cues[0] if at is None else at], " ".join(words[:end])
     is_season = bool(regex("season").search(title))
-    return Subject(read_wording(title).names, years(title), f" {' '.join(words)} ", kind, sort, head, is_season)
+    edition = found[0] if (found := _EDITION.search(title)) else None
+    return Subject(
+        read_wording(title).names, years(title), f" {' '.join(words)} ", kind, sort, head, is_season, edition
+    )
+
+
+def _ends_in_happening(words: Sequence[str]) -> bool:
+    """A cue may be two words, as "grand prix" is."""
+    is_cue = phrase_regex("happening").fullmatch
+    return bool(is_cue(words[-1]) or is_cue(" ".join(words[-2:]))) or kind_of(words[-1]) in _INCIDENTS
 
 
 class TitleFeatures(NamedTuple):

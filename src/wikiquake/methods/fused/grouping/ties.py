@@ -59,8 +59,7 @@ def features(
         found.update(dict.fromkeys(_FOR_TITLES, 0.0), other_incident=1.0)
     elif not titles[0].name_within_name and any(title.other_edition for title in titles):
         found["other_edition"] = 1.0
-    if page.item and lead.item and page.item != lead.item and page.subject.words == lead.subject.words:
-        # Namesakes.
+    if _are_namesakes(page, lead):
         found.update(dict.fromkeys(_FOR_TITLES, 0.0), other_edition=1.0)
     mentioned = (
         weight * max(_share(page.subject.names, other.mentions), _share(other.subject.names, page.mentions))
@@ -102,6 +101,15 @@ def weigh(page: FollowedPage, story: Story, members: Sequence[FollowedPage], mod
         is_named = any(found[name] for name in _FOR_TITLES)
         kind = "coedit" if found["shared_focus"] else "title" if is_named else "mention"
     return Tie(member, 1 / (1 + math.exp(-log_odds)), kind)
+
+
+def _are_namesakes(one: FollowedPage, other: FollowedPage) -> bool:
+    """The same words name two things, as two items or two editions of a show."""
+    if one.subject.words != other.subject.words:
+        return False
+    if one.item and other.item:
+        return one.item != other.item
+    return one.latest.wiki == other.latest.wiki and bool(one.subject.edition and other.subject.edition)
 
 
 def _from_text(one: FollowedPage, other: FollowedPage, citing: int) -> tuple[float, str]:
