@@ -32,6 +32,7 @@ def serving(answer):
         def respond(self, query):
             params = {"body": query} if query.startswith("{") else dict(parse_qsl(query))
             server.asked.append(params | {"method": self.command, "agent": self.headers["User-Agent"]})
+            server.authorizations.append(self.headers["Authorization"])
             if (reply := answer(params)) is None:
                 return
             status, headers, body = reply if isinstance(reply, tuple) else (200, {}, reply)
@@ -47,6 +48,7 @@ def serving(answer):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}/w/api.php"
+        server.authorizations = []
         threading.Thread(target=server.serve_forever, args=[0.005]).start()
         try:
             yield server

@@ -14,6 +14,7 @@ import pytest
 
 HOME = Path("/usr/share/mediawiki")
 ADMIN, PASSWORD = "Admin", "only-for-these-tests"
+_A_READ = {"action": "query", "list": "allpages", "format": "json"}
 _SETTINGS = """
 $wgPingback = $wgUseInstantCommons = $wgEnableEmail = false;
 $wgCacheDirectory = __DIR__ . '/cache';
@@ -72,6 +73,24 @@ class MediaWiki:
         self.act(
             "userrights", ADMIN, None, user=user, add="bot", token=self._token(self._session(ADMIN)[0], "userrights")
         )
+
+    def make_private(self):
+        """From now on, only those who are logged in may read."""
+        with (self.folder / "LocalSettings.php").open("a") as settings:
+            settings.write("$wgGroupPermissions['*']['read'] = false;\n")
+        # PHP keeps compiled settings for a moment.
+        while "error" not in self._client.get(self.api_url, params=_A_READ, headers={"Cookie": ""}).json():
+            time.sleep(0.1)
+
+    def bot_password(self, user, bot="wikiquake"):
+        """The name and the password to log in with."""
+        password = "0123456789abcdefghijklmnopqrstuv"
+        self.maintain("createBotPassword.php", "--appid", bot, "--grants", "basic", user, password)
+        return f"{user}@{bot}", password
+
+    def expire_bot_sessions(self):
+        with closing(sqlite3.connect(self.folder / f"{self.wiki}.sqlite", timeout=30)) as database, database:
+            database.execute("UPDATE bot_passwords SET bp_token = lower(hex(randomblob(16)))")
 
     def expire_recent_changes(self, before):
         """As MediaWiki does after some weeks."""

@@ -192,7 +192,7 @@ def test_a_quiet_period_gives_empty_tables(wiki, tmp_path, text):
 
 def test_a_slow_fetch_is_announced_after_its_first_reply(wiki, tmp_path, small_steps, monkeypatch):
     site = Site.open(api_url=wiki.api_url)
-    site.api.interval = 6.0
+    site.api._paced = True
     monkeypatch.setattr(Site, "open", lambda *_: site)
     monkeypatch.setattr(listing, "ROWS_A_REQUEST", 4)
     told = []

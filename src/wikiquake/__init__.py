@@ -7,6 +7,7 @@ from wikiquake._support.version import __version__
 from wikiquake.errors import InputError, SkippedRowsWarning
 
 if TYPE_CHECKING:
+    from wikiquake._support.credentials import Credentials
     from wikiquake.batch.api import detect, read_edits
     from wikiquake.evaluation.comparison import evaluate_labels, evaluate_portal
     from wikiquake.evaluation.simulation import Simulation, simulate
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from wikiquake.web.server import dashboard
 
 __all__ = [
+    "Credentials",
     "Detection",
     "Development",
     "Edge",
@@ -55,6 +57,7 @@ _HOMES = {
     **dict.fromkeys(("Detection", "Manifest"), "model.detection"),
     **dict.fromkeys(("Simulation", "simulate"), "evaluation.simulation"),
     **dict.fromkeys(("Development", "Edge", "Event", "Page"), "model.events"),
+    "Credentials": "_support.credentials",
     "build_index": "knowledge",
     **dict.fromkeys(("evaluate_labels", "evaluate_portal"), "evaluation.comparison"),
     "dashboard": "web.server",

@@ -61,11 +61,11 @@ def web_address(text: str) -> httpx.URL | None:
 
 
 @contextmanager
-def opened(client: httpx.Client, request: httpx.Request) -> Iterator[httpx.Response]:
+def opened(client: httpx.Client, request: httpx.Request, *, follow: bool = True) -> Iterator[httpx.Response]:
     """The response after any redirects, unread. httpx would hold all of a redirect's body, however long."""
     for _ in range(client.max_redirects + 1):
         with closing(client.send(request, stream=True)) as response:
-            if response.next_request is None:
+            if response.next_request is None or not follow:
                 yield response
                 return
             request = response.next_request

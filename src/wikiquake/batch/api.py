@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from wikiquake import knowledge as known
+from wikiquake._support.credentials import Credentials
 from wikiquake._support.progress import Progress, silent
 from wikiquake._support.version import __version__
 from wikiquake.batch.at_once import find_at_once
@@ -75,6 +76,7 @@ def detect(
     index: Path | str | None = None,
     wikidata: bool = False,
     contact: str | None = None,
+    credentials: Credentials | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     time_format: str | None = None,
@@ -115,7 +117,9 @@ def detect(
                 from wikiquake.batch.latest import load_latest
 
                 span = last if isinstance(last, timedelta) else parse_duration(last or "0")
-                loaded = load_latest(span, wikis, api_url, contact, progress, claims=options.claims)
+                loaded = load_latest(
+                    span, wikis, api_url, contact, progress, claims=options.claims, credentials=credentials
+                )
                 selection = replace(selection, wikis=loaded.edits["wiki"].unique().to_list())
             else:
                 loaded = load_edits(source, options, progress)

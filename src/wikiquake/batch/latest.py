@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from wikiquake._support.credentials import Credentials
 from wikiquake._support.phrases import counted
 from wikiquake._support.progress import Progress
 from wikiquake.action_api import ANONYMOUS_REQUESTS_A_MINUTE, ApiError
@@ -32,13 +33,20 @@ _MOST_ASKED_ABOUT = 2 * BATCH_TITLES
 
 
 def load_latest(
-    span: timedelta, wikis: Sequence[str], api_url: str | None, contact: str | None, progress: Progress, *, claims: bool
+    span: timedelta,
+    wikis: Sequence[str],
+    api_url: str | None,
+    contact: str | None,
+    progress: Progress,
+    *,
+    claims: bool,
+    credentials: Credentials | None = None,
 ) -> LoadedEdits:
     end = datetime.now(UTC)
     tables, inputs = [no_edits()], []
     names: Sequence[str | None] = [*wikis] or [None if api_url else DEFAULT_WIKI]
     for wiki in names:
-        with closing(Site.open(wiki, api_url, contact)) as site:
+        with closing(Site.open(wiki, api_url, contact, credentials)) as site:
             edits = pl.concat([no_edits(), *read_period(site, end - span, end, progress)])
             if claims:
                 edits = _with_facts(site, _with_claims(site, edits, TEXT_SECONDS / len(names), progress), wikis)

@@ -7,8 +7,19 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Context, Option
 
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import ContactOption, CuesOption, FormatOption, LevelOption, OutputOption
+from wikiquake.cli.options import (
+    BotPasswordOption,
+    BotUserOption,
+    ContactOption,
+    CuesOption,
+    FormatOption,
+    LevelOption,
+    LoginHostOption,
+    OauthTokenOption,
+    OutputOption,
+)
 from wikiquake.cli.reporting import showing_progress
+from wikiquake.cli.watch_config import WikiConfigOption
 from wikiquake.errors import InputError
 
 Int = int | None
@@ -16,7 +27,17 @@ Float = float | None
 Switch = bool | None
 _COBURSTS = ("coburst-text", "coburst-entity", "coburst-ancestor", "coburst-pmi")
 _METHODS = ("fused", "spike", "coedit", "coreference", *_COBURSTS)
-_NOT_FOR_THE_API = ("inputs", "column", "format", "output")
+_NOT_FOR_THE_API = (
+    "inputs",
+    "column",
+    "format",
+    "output",
+    "config",
+    "login_host",
+    "bot_user",
+    "bot_password",
+    "oauth_token",
+)
 
 
 def _parameter(methods: str, help: str) -> Any:
@@ -64,6 +85,11 @@ def detect(
     ] = None,
     wikidata: Annotated[bool, Option("--wikidata", help="Ask Wikidata's API for them instead.")] = False,
     contact: ContactOption = None,
+    login_host: LoginHostOption = None,
+    bot_user: BotUserOption = None,
+    bot_password: BotPasswordOption = None,
+    oauth_token: OauthTokenOption = None,
+    config: WikiConfigOption = None,
     cues: CuesOption = None,
     as_published: Annotated[bool, Option("--as-published", help="Run a paper's method with no corrections.")] = False,
     min_confidence: Annotated[Float, _parameter("fused", "Report from this confidence (0.8).")] = None,
@@ -139,6 +165,7 @@ def detect(
     """Find the events in history dumps, edit tables, saved streams or API replies."""
     # Polars hands memory back after half a second, only to ask for it again for the next slice.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
+    from wikiquake._support.credentials import Credentials
     from wikiquake.batch import api
     from wikiquake.outputs import check_output, write_events
     from wikiquake.sources import input_paths
@@ -150,6 +177,8 @@ def detect(
     }
     if wikidata or (last and not inputs):
         given["contact"] = contact_for(contact, api_url)
+    if last and not inputs:
+        given["credentials"] = Credentials.given(login_host, bot_user, bot_password, oauth_token)
     with showing_progress() as progress:
         detection = api.detect(inputs or None, columns=_column_mapping(column or []), progress=progress, **given)
     write_events(detection, output, format)

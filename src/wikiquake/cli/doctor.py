@@ -5,19 +5,12 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from typer import Context, Option
+from typer import Option
 
 from wikiquake.cli.contact import contact_for_wikimedia
-from wikiquake.cli.options import ContactOption
-from wikiquake.cli.watch import Texts, watch
-
-
-def _load_as_watch(context: Context, path: Path | None) -> None:
-    """The file is a watch's, so it may hold options that mean nothing here."""
-    if path is not None:
-        reader = typer.Typer()
-        reader.command()(watch)
-        context.default_map = typer.main.get_command(reader).make_context("watch", ["--config", str(path)]).default_map
+from wikiquake.cli.options import BotPasswordOption, BotUserOption, ContactOption, LoginHostOption, OauthTokenOption
+from wikiquake.cli.watch import Texts
+from wikiquake.cli.watch_config import load_as_watch
 
 
 def doctor(
@@ -30,17 +23,22 @@ def doctor(
     wikidata_url: Annotated[str | None, Option(metavar="URL", help="The api.php of a copy of Wikidata.")] = None,
     dumps_url: Annotated[str | None, Option(metavar="URL", help="A mirror of dumps.wikimedia.org.")] = None,
     contact: ContactOption = None,
+    login_host: LoginHostOption = None,
+    bot_user: BotUserOption = None,
+    bot_password: BotPasswordOption = None,
+    oauth_token: OauthTokenOption = None,
     webhook: Annotated[Texts, Option(metavar="URL", help="As in `watch`; repeatable.")] = None,
     post: Annotated[bool, Option("--post", help="Send each webhook one test alert.")] = False,
     timeout: Annotated[float, Option(metavar="SECONDS", min=1, max=3600, help="For all checks together.")] = 50,
     config: Annotated[
-        Path | None, Option(metavar="FILE", callback=_load_as_watch, is_eager=True, help="The TOML file of a watch.")
+        Path | None, Option(metavar="FILE", callback=load_as_watch, is_eager=True, help="The TOML file of a watch.")
     ] = None,
 ) -> None:
     """Try each service that wikiquake needs, and say how to fix what fails.
 
     The report holds no secret, so it can be pasted into a bug report.
     """
+    from wikiquake._support.credentials import Credentials
     from wikiquake._support.phrases import counted
     from wikiquake.doctor import Targets, examine
 
@@ -52,6 +50,7 @@ def doctor(
         wikidata_url=wikidata_url,
         dumps_url=dumps_url,
         contact=contact,
+        credentials=Credentials.given(login_host, bot_user, bot_password, oauth_token),
         webhook=webhook or (),
         post=post,
     )

@@ -1,5 +1,6 @@
 """`wikiquake events`."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Annotated
@@ -14,10 +15,10 @@ from wikiquake.errors import InputError
 
 def events(
     store: Annotated[Path, Argument(metavar="STORE", help="The file that `watch` keeps.")],
-    since: Annotated[
-        str | None, Option(metavar="8h|T", help="Only stories with an edit this recent, or since then.")
+    since: Annotated[str | None, Option(metavar="8h|T", help="Tell what is new in this long, or since then.")] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", min=1, max=10**9, help="Only the biggest; with --since, the most urgent.")
     ] = None,
-    top: Annotated[int | None, Option(metavar="N", min=1, max=10**9, help="Only the biggest.")] = None,
     level: LevelOption = "notable",
     category: CategoryOption = None,
     kind: KindOption = None,
@@ -28,18 +29,25 @@ def events(
     output: OutputOption = None,
 ) -> None:
     """Brief on what a watch has found, also while it runs. Its status goes to stderr."""
-    from wikiquake.live.briefing import briefing
+    from wikiquake.live.briefing import briefing, whats_new
     from wikiquake.live.health import read_status
     from wikiquake.live.store import reading
     from wikiquake.live.topics import Topics
     from wikiquake.outputs import check_output, write_events
+    from wikiquake.outputs.briefing import write_briefing
 
     zone, chosen = _zone(tz), check_output(output, format, [store])
     topics = Topics.named(category or (), kind or (), country or ())
+    is_for_people = chosen in ("table", "markdown")
     with reading(store) as opened:
-        found = briefing(opened, _since(since) if since else None, top, topics, include_merged, level)
+        limit = None if since and is_for_people else top
+        found = briefing(opened, _since(since) if since else None, limit, topics, include_merged, level)
         status = read_status(opened)
-    write_events(found.in_zone(zone) if chosen in ("table", "markdown") else found, output, chosen)
+    if is_for_people and (start := found.manifest.start):
+        news = replace(found, events=whats_new(found, start, top)).in_zone(zone)
+        write_briefing(news, start.astimezone(zone), len(whats_new(found, start)), output, chosen)
+    else:
+        write_events(found.in_zone(zone) if is_for_people else found, output, chosen)
     for line in status.lines():
         say(line)
 

@@ -8,8 +8,16 @@ from typer import Option
 from wikiquake._support.phrases import counted
 from wikiquake.cli.contact import contact_for
 from wikiquake.cli.extract import parse_namespaces
-from wikiquake.cli.options import ContactOption, CuesOption
+from wikiquake.cli.options import (
+    BotPasswordOption,
+    BotUserOption,
+    ContactOption,
+    CuesOption,
+    LoginHostOption,
+    OauthTokenOption,
+)
 from wikiquake.cli.reporting import say, showing_progress
+from wikiquake.cli.watch_config import WikiConfigOption
 
 
 def fetch(
@@ -26,10 +34,16 @@ def fetch(
         list[str] | None, Option(metavar="N", help="A namespace's number, or all; repeatable. Default: 0, articles.")
     ] = None,
     contact: ContactOption = None,
+    login_host: LoginHostOption = None,
+    bot_user: BotUserOption = None,
+    bot_password: BotPasswordOption = None,
+    oauth_token: OauthTokenOption = None,
+    config: WikiConfigOption = None,
     cues: CuesOption = None,
 ) -> None:
     """Get a period's edits from a wiki's API as Parquet tables, for detect."""
     from wikiquake import fetching
+    from wikiquake._support.credentials import Credentials
 
     namespaces = parse_namespaces(namespace or ["0"])
     contact = contact_for(contact, api_url)
@@ -41,6 +55,7 @@ def fetch(
             wiki=wiki,
             api_url=api_url,
             contact=contact,
+            credentials=Credentials.given(login_host, bot_user, bot_password, oauth_token),
             text=text,
             cues=cues,
             words=words,

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -10,6 +10,11 @@ from wikiquake.outputs import Format
 
 def _dash_is_stdout(path: Path | None) -> Path | None:
     return None if str(path) == "-" else path
+
+
+def _login(metavar: str, variable: str, help: str) -> Any:
+    # The default may be a secret from a config file.
+    return Option(metavar=metavar, envvar=f"WIKIQUAKE_{variable}", help=help, show_default=False)
 
 
 FormatOption = Annotated[
@@ -37,6 +42,14 @@ ContactOption = Annotated[
         help="Yours, for Wikimedia, which may refuse requests with none.",
     ),
 ]
+LoginHostOption = Annotated[
+    str | None, _login("HOST", "LOGIN_HOST", "The only host that gets the credentials, or `wikimedia` for its wikis.")
+]
+BotUserOption = Annotated[
+    str | None, _login("ACCOUNT@BOT", "BOT_USER", "Log in with a name from Special:BotPasswords.")
+]
+BotPasswordOption = Annotated[str | None, _login("SECRET", "BOT_PASSWORD", "Its password. Prefer the environment.")]
+OauthTokenOption = Annotated[str | None, _login("SECRET", "OAUTH_TOKEN", "Or log in with an OAuth 2 access token.")]
 CuesOption = Annotated[
     list[Path] | None,
     Option(metavar="FILE", envvar="WIKIQUAKE_CUES", help="Also use the wording in this cue file; repeatable."),

@@ -11,7 +11,18 @@ from typer import Option
 
 from wikiquake.cli.config import ConfigOption, read_text
 from wikiquake.cli.contact import contact_for
-from wikiquake.cli.options import CategoryOption, ContactOption, CountryOption, CuesOption, KindOption, LevelOption
+from wikiquake.cli.options import (
+    BotPasswordOption,
+    BotUserOption,
+    CategoryOption,
+    ContactOption,
+    CountryOption,
+    CuesOption,
+    KindOption,
+    LevelOption,
+    LoginHostOption,
+    OauthTokenOption,
+)
 from wikiquake.cli.reporting import say
 from wikiquake.cli.serve import (
     LOOPBACK,
@@ -53,6 +64,10 @@ def watch(
     stream_url: Annotated[str | None, Option(metavar="URL", help="Another EventStreams address.")] = None,
     api_url: Annotated[str | None, Option(metavar="URL", help="Follow any MediaWiki through its api.php.")] = None,
     contact: ContactOption = None,
+    login_host: LoginHostOption = None,
+    bot_user: BotUserOption = None,
+    bot_password: BotPasswordOption = None,
+    oauth_token: OauthTokenOption = None,
     cues: CuesOption = None,
     rewind: Annotated[str, Option(metavar="DURATION", help="How far back a first start begins.")] = "6h",
     keep: Annotated[str, Option(metavar="DURATION", help="How long edits are stored. Events stay.")] = "7d",
@@ -86,6 +101,7 @@ def watch(
     # A long run would rather have its freed memory back at once than the last few percent of speed.
     os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
     gc.set_threshold(20_000)
+    from wikiquake._support.credentials import Credentials
     from wikiquake.live.running import watch
     from wikiquake.live.settings import WatchSettings
     from wikiquake.model.period import parse_duration
@@ -102,6 +118,7 @@ def watch(
         stream_url=stream_url,
         api_url=api_url,
         contact=contact,
+        credentials=Credentials.given(login_host, bot_user, bot_password, oauth_token),
         cues=cues,
         rewind=parse_duration(rewind),
         keep=parse_duration(keep),

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 from urllib.request import getproxies
 
+from wikiquake._support.credentials import Credentials
 from wikiquake._support.http import checked_contact, is_wikimedia, web_address
 from wikiquake._support.version import __version__
 from wikiquake.doctor.checks import Check, Finding, Result, run_checks
@@ -37,6 +38,7 @@ class Targets:
     contact: str | None = None
     # Unlike one that is given, it is told to Wikimedia alone.
     remembered_contact: str | None = None
+    credentials: Credentials | None = None
     webhook: Sequence[str] = ()
     post: bool = False
 
@@ -93,7 +95,8 @@ def _checks(targets: Targets, wikis: Sequence[str], seconds: float) -> Iterator[
     def webhook(address: str, _: Check) -> Iterator[Result]:
         return check_webhook(address, post=targets.post)
 
-    api = partial(check_api, open_site=partial(Site.open, wiki, targets.api_url or None, contact_for(targets.api_url)))
+    open_site = partial(Site.open, wiki, targets.api_url or None, contact_for(targets.api_url), targets.credentials)
+    api = partial(check_api, open_site=open_site, has_credentials=targets.credentials is not None)
     wikidata = partial(
         check_wikidata, url=targets.wikidata_url or WIKIDATA_URL, contact=contact_for(targets.wikidata_url)
     )

@@ -43,7 +43,7 @@ _TEST_TITLE = "A test from wikiquake doctor, not news"
 _Result = TypeVar("_Result")
 
 
-def check_api(check: Check, open_site: Callable[[], Site]) -> Iterator[Result]:
+def check_api(check: Check, open_site: Callable[[], Site], *, has_credentials: bool = False) -> Iterator[Result]:
     with open_site() as site:
         check.api = site.api
         reply = site.api.get({"action": "query", **listing.WITH_LOG, **_LATEST_EDITS})
@@ -52,6 +52,10 @@ def check_api(check: Check, open_site: Callable[[], Site]) -> Iterator[Result]:
         if site.diff_url(1) is None:
             yield "FAIL", f"{site.api.url} gives no web address for its pages. Set $wgServer on the wiki."
         yield "pass", f"{site.api.url} listed {counted(edits.height, 'recent edit')} of {site.wiki}."
+        if site.api.logs_in:
+            yield "pass", "It accepted the login."
+        elif has_credentials:
+            yield "skip", "The credentials were not sent, since --login-host names another host."
         yield judge_clock(ahead)
         if edits.is_empty():
             yield "skip", "With no recent edit of an article, lookups and claims are untested."

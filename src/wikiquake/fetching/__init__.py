@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from wikiquake._support.credentials import Credentials
 from wikiquake._support.files import atomic_write
 from wikiquake._support.phrases import counted, duration
 from wikiquake._support.progress import Progress, silent
@@ -62,6 +63,7 @@ def fetch(
     wiki: str | None = None,
     api_url: str | None = None,
     contact: str | None = None,
+    credentials: Credentials | None = None,
     text: bool = False,
     words: bool = False,
     namespaces: Collection[int] | None = (0,),
@@ -80,7 +82,7 @@ def fetch(
     if wiki and api_url is None:
         check_wikimedia_has(wiki)
     settings = Settings.of(period, namespaces, words, wiki, claims=text or words)
-    with Site.open(wiki, api_url, contact) as site, layout.writing(Path(output), "fetch"):
+    with Site.open(wiki, api_url, contact, credentials) as site, layout.writing(Path(output), "fetch"):
         job = _Job(site, Path(output), settings, text or words, progress)
         if not job.state.is_listed:
             job.list_edits(period.start, announce)

@@ -30,7 +30,10 @@ def briefing(
     include_merged: bool = False,
     level: Level = "notable",
 ) -> Detection:
-    """The events with an edit `since` a time, or since that long before the store's latest edit; biggest first."""
+    """The events with an edit `since` a time, or since that long before the store's latest edit.
+
+    They are in a briefing's order, and without `since` the biggest is first.
+    """
     closed = store.get("closed") or 0
     first = closed - since.total_seconds() if isinstance(since, timedelta) else since.timestamp() if since else None
     conditions: dict[str, tuple[object, ...]] = {"1" if include_merged else "status != 'merged'": ()}
@@ -39,19 +42,22 @@ def briefing(
         conditions["end >= ?"] = (first,)
     conditions |= {condition: (value,) for condition, value in topics.conditions()}
     values = [value for several in conditions.values() for value in several]
+    limit = top if top and first is None else -1
     events = select_events(
-        store, f"{' AND '.join(conditions)} ORDER BY score DESC, detected_at, id LIMIT ?", [*values, top or -1]
+        store, f"{' AND '.join(conditions)} ORDER BY score DESC, detected_at, id LIMIT ?", [*values, limit]
     )
+    events = with_quotes(store, events)
+    start = None if first is None else moment(max(int(first), 0))
     methods = store.get("methods", {})
     manifest = Manifest(
         version=__version__,
         method=", ".join(methods),
         parameters=methods,
-        start=None if first is None else moment(max(int(first), 0)),
+        start=start,
         simulated=store.get("simulated", False),
         inputs=(InputSummary(name=str(store.path), format="store", edits=store.get("counts", {}).get("edits", 0)),),
     )
-    return Detection(with_quotes(store, events), manifest, partial(_stories, store.path))
+    return Detection(briefing_order(events, start, top) if start else events, manifest, partial(_stories, store.path))
 
 
 def _stories(path: Path, events: Sequence[Event]) -> list[StoryDetails]:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from wikiquake._support.credentials import Credentials
 from wikiquake._support.http import are_wikimedias
 from wikiquake.errors import InputError
 from wikiquake.live.outbox import AlertFilter
@@ -39,6 +40,7 @@ class WatchSettings:
     stream_url: str | None = None
     api_url: str | None = None
     contact: str | None = None
+    credentials: Credentials | None = None
     rewind: timedelta = timedelta(hours=6)
     keep: timedelta = timedelta(days=7)
     replay: Source | None = None

@@ -13,8 +13,10 @@ import polars as pl
 from msgspec.structs import replace
 
 from wikiquake import knowledge as known
+from wikiquake._support.http import are_wikimedias
 from wikiquake.live.settings import WatchSettings
 from wikiquake.live.text_queue import TextQueue
+from wikiquake.model.addresses import linked_beside, with_links
 from wikiquake.model.events import Category, Event, moment
 from wikiquake.model.wikis import WIKIDATA, host, page_url
 from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
@@ -92,7 +94,7 @@ class Wikis:
         with self._lock:
             if name not in self._sites:
                 self._sites[name] = self._resources.enter_context(
-                    closing(Site.open(name, settings.api_url, settings.contact))
+                    closing(Site.open(name, settings.api_url, settings.contact, settings.credentials))
                 )
             return self._sites[name]
 
@@ -169,15 +171,12 @@ class Wikis:
 
     def with_addresses(self, event: Event) -> Event:
         """Someone's own wiki is not at the address that its name suggests, and a moved page not at its old one."""
-        if not self._settings.api_url or self._settings.stream_url:
+        api_url = self._settings.api_url
+        if api_url and self._settings.stream_url and not are_wikimedias(api_url):
+            return linked_beside(event, api_url)
+        if not api_url or self._settings.stream_url:
             return replace(
                 event, pages=tuple(replace(page, url=page_url(page.wiki, page.title)) for page in event.pages)
             )
         site = self.site()
-        developments = (
-            replace(item, diff_url=item.diff_url and site.diff_url(int(item.diff_url.rpartition("=")[2])))
-            for item in event.developments
-        )
-        claims = (replace(claim, diff_url=site.diff_url(claim.rev_id)) for claim in event.claims)
-        pages = (replace(page, url=site.page_url(page.title)) for page in event.pages)
-        return replace(event, pages=tuple(pages), developments=tuple(developments), claims=tuple(claims))
+        return with_links(event, site.page_url, site.diff_url)

@@ -25,20 +25,20 @@ def render(detection: Detection) -> bytes:
 def _story(rank: int, event: Event, detection: Detection) -> Iterator[str]:
     yield f"## {rank}. {markdown_text(heading(event))}"
     if claim := headline_claim(event):
-        links = [_link(source, source) for source in claim.sources]
-        links += [_link("the edit", claim.diff_url)] if claim.diff_url else []
+        links = [markdown_link(source, source) for source in claim.sources]
+        links += [markdown_link("the edit", claim.diff_url)] if claim.diff_url else []
         yield " · ".join([f"From {markdown_text(claim.title)}, unverified", *links])
     level = "**Breaking**" if event.level == "breaking" else event.level.capitalize()
     yield f"{level} · {_phrases([*facts(event), *period(event)])}"
     yield "| Page | Editors | Edits |\n|---|--:|--:|\n" + "\n".join(
-        f"| {_link(wiki_tag(page, detection) + page.title, page.url)} | {page.editors} | {page.edits} |"
+        f"| {markdown_link(wiki_tag(page, detection) + page.title, page.url)} | {page.editors} | {page.edits} |"
         for page in event.pages
     )
     if event.developments:
         yield "Updates:"
         yield "\n".join(
-            f"- {when(development.at, event)}: {_link(development.summary, development.diff_url)}"
-            + "".join(f" · {_link(source, source)}" for source in development.sources)
+            f"- {when(development.at, event)}: {markdown_link(development.summary, development.diff_url)}"
+            + "".join(f" · {markdown_link(source, source)}" for source in development.sources)
             for development in event.developments
         )
     if event.evidence:
@@ -54,6 +54,6 @@ def _phrases(phrases: Iterable[str]) -> str:
     return markdown_text(" · ".join(phrases))
 
 
-def _link(text: str, url: str | None) -> str:
+def markdown_link(text: str, url: str | None) -> str:
     target = link_target(url)
     return f"[{markdown_text(text)}]({target})" if target else markdown_text(text)

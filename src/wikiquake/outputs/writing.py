@@ -11,7 +11,7 @@ from wikiquake.errors import InputError
 from wikiquake.outputs.formats import FORMATS_BY_SUFFIX, Format
 
 if TYPE_CHECKING:
-    from wikiquake.model.detection import Detection
+    from wikiquake.model.detection import Detection, Manifest
 
 _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
 
@@ -48,7 +48,10 @@ def write_events(
 
         print_bytes(render(detection, standard_output_screen()))
         return
-    content: bytes = import_module(f"wikiquake.outputs.{format}").render(detection)
+    write_content(import_module(f"wikiquake.outputs.{format}").render(detection), detection.manifest, path)
+
+
+def write_content(content: bytes, manifest: "Manifest", path: Path | None) -> None:
     if path is None:
         print_bytes(content)
     elif is_stream(path):
@@ -58,7 +61,7 @@ def write_events(
         from wikiquake.outputs.manifest import manifest_json
 
         with atomic_write(manifest_path(path)) as manifest_file, atomic_write(path) as file:
-            manifest_file.write(manifest_json(detection.manifest).encode())
+            manifest_file.write(manifest_json(manifest).encode())
             manifest_file.flush()  # A full disk must show before either file is replaced.
             file.write(content)
 

@@ -148,8 +148,11 @@ def _phrase(text: str, url: str | None = None, characters: int = _MAX_PHRASE_CHA
 
 def _attribution(quote: Quote | Claim, event: Event) -> list[Phrase]:
     url = next((page.url for page in event.pages if (page.wiki, page.title) == (quote.wiki, quote.title)), None)
-    site = f"Wikipedia ({wikis.language(quote.wiki) or quote.wiki})" if wikis.host(quote.wiki) else quote.wiki
-    phrases = [_phrase(f"{site}, unverified"), _phrase(quote.title, url or wikis.page_url(quote.wiki, quote.title))]
+    # Someone's own wiki may have a name like a Wikipedia's.
+    is_wikipedia = any(page.url and urlsplit(page.url).hostname == wikis.host(page.wiki) for page in event.pages)
+    site = f"Wikipedia ({wikis.language(quote.wiki) or quote.wiki})" if is_wikipedia else quote.wiki
+    url = url or (wikis.page_url(quote.wiki, quote.title) if is_wikipedia else None)
+    phrases = [_phrase(f"{site}, unverified"), _phrase(quote.title, url)]
     diff = _phrase("diff", quote.diff_url)
     return [*phrases, diff] if diff.url else phrases
 

@@ -13,7 +13,8 @@ import polars as pl
 
 from wikiquake._support.background import Background
 from wikiquake._support.backoff import backoff_seconds
-from wikiquake.action_api import ApiError
+from wikiquake.action_api import ApiError, LoginError
+from wikiquake.errors import InputError
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.sources.api import listing
 from wikiquake.sources.api.news import logged_changes, news_in
@@ -87,13 +88,15 @@ class Poller:
         return f"{self.name} is not answering." if silence > expected + _SILENCE_SECONDS else None
 
     def _polled(self, polls: "_Polls", done: threading.Event) -> Iterator[Batch]:
-        failures = 0
+        failures, was_let_in = 0, False
         while not done.is_set():
             began = time.monotonic()
             try:
                 yield from polls.poll()
-                failures = 0
+                failures, was_let_in = 0, True
             except ApiError as error:
+                if isinstance(error, LoginError) and not was_let_in:
+                    raise InputError(str(error)) from error
                 yield Batch(trouble=str(error))
                 failures += 1
             pause = backoff_seconds(failures, 2 * self._interval, _LONGEST_RETRY_SECONDS)

@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 import msgspec
 
+from wikiquake._support.credentials import Credentials
 from wikiquake.action_api import ActionApi, ApiError
 from wikiquake.errors import InputError
 from wikiquake.model import wikis
@@ -54,15 +55,21 @@ class Site:
         self.api, self._wiki, self._by_name = api, wiki, by_name
 
     @classmethod
-    def open(cls, wiki: str | None = None, api_url: str | None = None, contact: str | None = None) -> Self:
+    def open(
+        cls,
+        wiki: str | None = None,
+        api_url: str | None = None,
+        contact: str | None = None,
+        credentials: Credentials | None = None,
+    ) -> Self:
         """Makes no request. With neither a name nor an address, this is the English Wikipedia."""
         name = wikis.database_name(wiki) if wiki else None
         if api_url is not None:
-            return cls(ActionApi(api_url, contact), name)
+            return cls(ActionApi(api_url, contact, credentials), name)
         name = name or DEFAULT_WIKI
         if (host := wikis.host(name)) is None:
             raise InputError(f"--wiki {wiki}: Wikimedia has no such wiki. Give a name such as enwiki, or --api-url.")
-        return cls(ActionApi(f"https://{host}/w/api.php", contact), name, by_name=True)
+        return cls(ActionApi(f"https://{host}/w/api.php", contact, credentials), name, by_name=True)
 
     @property
     def wiki(self) -> str:
