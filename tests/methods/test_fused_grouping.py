@@ -45,6 +45,8 @@ def place(number):
         ("Velmora Air Flight 12", "2031 Tarn helicopter crash"),
         ("Big House (Velmoran TV series) season 8", "Big House (Tarnish TV series) season 8"),
         ("2031 Tarn Open", "2032 Tarn Open"),
+        ("2031 Velmoran Grand Prix", "2031 World Wrestling Championships"),
+        ("2031 Tarn Championship", "2031 Sable Open (snooker)"),
     ],
 )
 def test_two_happenings_stay_apart_whatever_regulars_they_share(titles, shared):

@@ -87,6 +87,8 @@ def compare_titles(one: Subject, other: Subject, common: Collection[str]) -> Tit
     # "New York Rangers" and "New York Knicks" share names only to be told apart.
     edition = apart and (one.sort, one.is_season) == (other.sort, other.is_season) and one.kind != "conflict"
     incident = apart and one.is_incident and other.is_incident
+    # A race and a tournament on one weekend have nothing in common but their followers.
+    edition |= apart and not rare and one.kind == other.kind == "sport"
     # "118th Congress" and "119th Congress".
     edition |= (
         one.words != other.words
