@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from wikiquake.live.activity import rise
+from wikiquake.live.search import search_text
 from wikiquake.live.store import Store
 from wikiquake.model.alerts import Quote
 from wikiquake.model.events import Development, Event, moment
@@ -33,9 +34,8 @@ _SAVE = f"""INSERT INTO events VALUES (?, {_NEXT_CHANGE}{", ?" * len(_COLUMNS)})
 def save_event(store: Store, event: Event) -> None:
     times = (int(time.timestamp()) for time in (event.start, event.end, event.detected_at))
     wikis = sorted({page.wiki for page in event.pages})
-    titles = dict.fromkeys(page.title.casefold() for page in event.pages)
     kind = event.method, event.status, event.level, event.category
-    lists = f"|{'|'.join(wikis)}|", "|".join(titles)
+    lists = f"|{'|'.join(wikis)}|", search_text(event)
     store.sql.execute(
         _SAVE, (event.id, *kind, event.score, rise(store, event), *times, *lists, msgspec.json.encode(event))
     )

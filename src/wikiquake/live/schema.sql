@@ -17,7 +17,7 @@ CREATE TABLE edits (
 CREATE INDEX edits_by_article ON edits (title, wiki, timestamp) WHERE namespace = 0;
 
 -- `change` rises with every write, so that a reader can ask what is new. `rise` orders events by how fast they are
--- growing. `wikis` and `titles`, which is case-folded, list the pages' between bars. `body` is the event as JSON.
+-- growing. `wikis` lists the pages' between bars, and `titles` is the text to search. `body` is the event as JSON.
 CREATE TABLE events (
     id TEXT PRIMARY KEY, change INTEGER NOT NULL UNIQUE, method TEXT NOT NULL, status TEXT NOT NULL,
     level TEXT NOT NULL, category TEXT, score REAL NOT NULL, rise REAL NOT NULL, start INTEGER NOT NULL,

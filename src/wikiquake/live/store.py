@@ -12,6 +12,7 @@ from typing import Any
 
 from wikiquake._support.files import alone, check_writable, sqlite_address
 from wikiquake.errors import InputError
+from wikiquake.live.search import stored_search_text
 from wikiquake.sources.tables.store_log import (
     ADDED_IN_FORMAT_2,
     STORE_APPLICATION_ID,
@@ -31,6 +32,7 @@ _TO_FORMAT_2 = (
     "DROP TRIGGER count_new_event",
     "DROP TRIGGER count_merge",
     *(f"DROP INDEX events_by_{order}" for order in ("rise", "score", "detected_at")),
+    "UPDATE events SET titles = search_text(body)",
 )
 _REMADE_IN_FORMAT_2 = r"CREATE TRIGGER.*?END;|CREATE INDEX events_by_(?:rise|score|detected_at) .*?;"
 
@@ -66,6 +68,7 @@ class Store:
         self.sql = sqlite3.connect(
             address, timeout=_BUSY_SECONDS, isolation_level=None, uri=True, check_same_thread=not any_thread
         )
+        self.sql.create_function("search_text", 1, stored_search_text, deterministic=True)
         try:
             if write and not self.sql.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
                 self._create()

@@ -14,7 +14,7 @@ _ATOM = "http://www.w3.org/2005/Atom"
 _PAGES_NAMED = 10
 
 
-def atom_feed(events: Sequence[Event], url: str, site: str, now: datetime | None, *, simulated: bool) -> bytes:
+def atom_feed(events: Sequence[Event], url: str, site: str, now: datetime | None, *, simulated: bool, filters: Sequence[str] = ()) -> bytes:
     """`site` is the dashboard's address, ending in a slash."""
     tag = ElementMaker(namespace=_ATOM, nsmap={None: _ATOM})
     entries = []
@@ -43,7 +43,7 @@ def atom_feed(events: Sequence[Event], url: str, site: str, now: datetime | None
         )
     feed = tag.feed(
         tag.id(plain(url)),
-        tag.title("wikiquake"),
+        tag.title(plain(f"wikiquake: {', '.join(filters)}") if filters else "wikiquake"),
         tag.subtitle(SIMULATED if simulated else "Events found in Wikipedia's edits"),
         tag.author(tag.name("wikiquake")),
         tag.link(rel="self", href=plain(url)),

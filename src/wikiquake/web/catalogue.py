@@ -6,9 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from pathlib import Path
-from typing import Annotated, Literal
-
-from pydantic import AfterValidator, BaseModel, Field
 
 from wikiquake.errors import InputError
 from wikiquake.live import health
@@ -19,49 +16,19 @@ from wikiquake.live.topics import Topics, country_choice
 from wikiquake.methods.registry import METHODS
 from wikiquake.model.claims import Kind
 from wikiquake.model.events import Category, Event, Level, Status, moment
-from wikiquake.model.story_details import StoryDetails
-from wikiquake.model.wikis import database_name
+from wikiquake.model.story_details import BIN_SECONDS, StoryDetails
+from wikiquake.sources.tables.store_log import format_of
+from wikiquake.web.absence import Absence, explain
+from wikiquake.web.query import DAY, Query, midnight
 
-_DAY = 24 * 3600
 _ORDERS = {"rising": "rise", "score": "score", "newest": "detected_at"}
-
-
-def _not_a_bare_year(since: datetime | None) -> datetime | None:
-    """A bare year would be read as seconds since 1970."""
-    if since and since.year == 1970 and since.time() != time():
-        raise ValueError("write a time such as 2031-03-04T06:00Z")
-    return since
-
-
-def _country(name: str | None) -> str | None:
-    try:
-        return name and country_choice(name)
-    except InputError as error:
-        raise ValueError(str(error)) from None
-
-
-class Query(BaseModel, frozen=True, extra="forbid"):
-    """Which events, in which order. Every field is a parameter of the URL."""
-
-    q: Annotated[str | None, Field(max_length=200, description="Words that the pages' titles must all hold.")] = None
-    category: Literal[Category, "none"] | None = None
-    kind: Literal[Kind, "none"] | None = None
-    country: Annotated[
-        str | None, Field(description="An ISO 3166 code, an English name, or none."), AfterValidator(_country)
-    ] = None
-    level: Annotated[Level | None, Field(description="Only this level. By default, any but tip.")] = None
-    status: Annotated[Status | None, Field(description="By default, any but merged.")] = None
-    wiki: Annotated[str | None, Field(max_length=64, description="With a page on this wiki.")] = None
-    method: Annotated[str | None, Field(max_length=32)] = None
-    day: Annotated[date | None, Field(description="Running on this UTC day.")] = None
-    since: Annotated[
-        datetime | None, Field(description="With an edit since this time."), AfterValidator(_not_a_bare_year)
-    ] = None
-    sort: Annotated[
-        Literal["rising", "score", "newest"] | None, Field(description="By default rising, or for a day, score.")
-    ] = None
-    limit: Annotated[int, Field(ge=1, le=200)] = 30
-    offset: Annotated[int, Field(ge=0, le=10**7)] = 0
+# The editors of an event's pages between :first and :last. A file of events has none, and shares the score out by time.
+_BY_ACTIVITY = f"""(
+        SELECT total(editors) FROM json_each(CAST(body AS TEXT), '$.pages') CROSS JOIN activity
+        WHERE title = json_extract(value, '$.title') AND wiki = json_extract(value, '$.wiki')
+            AND bin >= max(:first, start - {BIN_SECONDS - 1}) AND bin <= min(:last, end)
+    ) DESC, score * (min(:last, end) - max(:first, start) + 1) / (end - start + 1) DESC"""
+_TIMELINE_DAYS = 14
 
 
 @dataclass(frozen=True)
@@ -71,16 +38,26 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Timeline:
+    # Each day with the number of stories that ran on it.
+    days: list[tuple[date, int]]
+    # The nearest days with stories that are not shown.
+    earlier: date | None
+    later: date | None
+
+
+@dataclass(frozen=True)
 class Overview:
     """What the whole store holds."""
 
     status: health.Status
     # Rises whenever an event changes.
     change: int
-    # The time that ages are counted from: the latest edit's, or for a file of events, its latest event's.
+    # The latest edit's time, or for a file of events, its latest event's.
     now: datetime | None
     # A file of events, or a store that nothing writes to, will not change.
     is_archive: bool
+    is_replay: bool
     methods: list[str]
     wikis: list[str]
     # Each UTC day on which events were detected, with their number; oldest first.
@@ -90,12 +67,20 @@ class Overview:
     def simulated(self) -> bool:
         return self.status.simulated
 
+    @property
+    def ages_from(self) -> datetime | None:
+        """The minute that ages are counted from. What has stopped shows times instead."""
+        now = {"stopped": None, "replaying": self.now}.get(self.status.state, datetime.now(UTC))
+        return now and now.replace(second=0, microsecond=0)
+
 
 class Catalogue:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.Lock()
         self._store = Store(path, any_thread=True)
+        self._store.sql.execute("PRAGMA temp_store = MEMORY")
+        self._searchable_up_to = 0
 
     @contextmanager
     def _reading(self) -> Iterator[Store]:
@@ -125,24 +110,70 @@ class Catalogue:
                 change=change,
                 now=status.clock or (None if latest is None else moment(latest)),
                 is_archive=status.state == "stopped" and store.get("replay", True),
+                is_replay=store.get("replay", False),
                 methods=list(store.get("methods", {})),
                 wikis=[wiki for (wiki,) in store.sql.execute("SELECT wiki FROM event_wikis ORDER BY wiki")],
-                days=[(moment(day * _DAY).date(), count) for day, count in days],
+                days=[(moment(day * DAY).date(), count) for day, count in days],
             )
 
     def events(self, query: Query) -> tuple[list[Event], bool]:
         """One page of events, and whether more follow."""
-        conditions = _conditions(query)
-        order = _ORDERS[query.sort or ("score" if query.day else "rising")]
         # Each order has an index that holds every filtered column, so no query reads more than that index.
-        chosen = f"""SELECT id FROM events INDEXED BY events_by_{order}
-            WHERE {" AND ".join(condition for condition, _ in conditions)} ORDER BY {order} DESC, id LIMIT ? OFFSET ?"""
-        values = [*(value for _, value in conditions), query.limit + 1, query.offset]
+        index = _ORDERS[query.sort or "rising"]
+        order = f"{index} DESC"
+        if query.day and not query.sort:
+            first = midnight(query.day)
+            order = _BY_ACTIVITY.replace(":first", str(first)).replace(":last", str(first + DAY - 1))
         with self._reading() as store:
-            if query.method:
-                _check_method(query.method, store)
-            events = select_events(store, f"id IN ({chosen}) ORDER BY {order} DESC, id", values)
+            where, values = self._where(query, store)
+            chosen = f"""SELECT id FROM events INDEXED BY events_by_{index}
+                WHERE {where} ORDER BY {order}, id LIMIT ? OFFSET ?"""
+            page = [*values, query.limit + 1, query.offset]
+            events = select_events(store, f"id IN ({chosen}) ORDER BY {order}, id", page)
             return with_quotes(store, events[: query.limit]), len(events) > query.limit
+
+    def timeline(self, query: Query) -> Timeline:
+        """The days around the query's, or else the latest, each with as many stories as the query gives for it."""
+        with self._reading() as store:
+            where, values = self._where(query.but(day=None), store)
+            spans = store.sql.execute(
+                f"""SELECT start / {DAY}, end / {DAY}, count(*) FROM events INDEXED BY events_by_detected_at
+                WHERE {where} GROUP BY 1, 2""",
+                values,
+            ).fetchall()
+        if not spans:
+            return Timeline([], None, None)
+        chosen = [midnight(query.day) // DAY] if query.day else []
+        known = [*chosen, *(day for span in spans for day in span[:2])]
+        last = min([max(known), *(max(day + _TIMELINE_DAYS // 2, min(known) + _TIMELINE_DAYS - 1) for day in chosen)])
+        first = max(last - _TIMELINE_DAYS + 1, min(known))
+        earlier = max((min(end, first - 1) for start, end, _ in spans if start < first), default=None)
+        later = min((max(start, last + 1) for start, end, _ in spans if end > last), default=None)
+        return Timeline(
+            [
+                (moment(day * DAY).date(), sum(count for start, end, count in spans if start <= day <= end))
+                for day in range(first, last + 1)
+            ],
+            *(None if day is None else moment(day * DAY).date() for day in (earlier, later)),
+        )
+
+    def absences(self, typed: str, found: list[Event]) -> list[Absence]:
+        with self._reading() as store:
+            return explain(store, typed, found)
+
+    def _where(self, query: Query, store: Store) -> tuple[str, list[object]]:
+        if query.method:
+            _check_method(query.method, store)
+        if not query.q or format_of(store.sql) > 1:
+            return query.where("titles")
+        # A store of format 1 lacks the text to search, and is not ours to change.
+        store.sql.execute("CREATE TEMP TABLE IF NOT EXISTS searchable (event INTEGER PRIMARY KEY, text TEXT)")
+        store.sql.execute(
+            "REPLACE INTO searchable SELECT rowid, search_text(body) FROM events WHERE change > ?",
+            (self._searchable_up_to,),
+        )
+        self._searchable_up_to = store.sql.execute("SELECT coalesce(max(change), 0) FROM events").fetchone()[0]
+        return query.where("(SELECT text FROM searchable WHERE event = events.rowid)")
 
     def stories(self, query: Query) -> Listing:
         """With activity, but without sections and remarks."""
@@ -164,14 +195,13 @@ class Catalogue:
 
     def tipped_on(self, day: date) -> list[str]:
         """The ids of a UTC day's tips, whatever has become of them; newest first."""
-        midnight = datetime.combine(day, time(), UTC).timestamp()
         # A tip can come after its last edit, when the text is late.
         query = """SELECT id, 0 + strftime('%s', json_extract(CAST(body AS TEXT), '$.tipped_at')) AS tipped
             FROM events
             WHERE end >= :first - :day AND start < :first + :day AND tipped >= :first AND tipped < :first + :day
             ORDER BY tipped DESC, id"""
         with self._reading() as store:
-            return [id_ for id_, _ in store.sql.execute(query, {"first": midnight, "day": _DAY})]
+            return [id_ for id_, _ in store.sql.execute(query, {"first": midnight(day), "day": DAY})]
 
     def story(self, event_id: str) -> StoryDetails | None:
         if (event := self.event(event_id)) is None:
@@ -194,23 +224,3 @@ def _check_method(name: str, store: Store) -> None:
     known = dict.fromkeys([*METHODS, *store.get("methods", {})])
     if name not in known:
         raise InputError(f"There is no method {name!r}. Choose one of {', '.join(known)}.")
-
-
-def _conditions(query: Query) -> list[tuple[str, object]]:
-    equal = {"level": query.level, "method": query.method, "status": query.status}
-    conditions: list[tuple[str, object]] = [(f"{name} = ?", value) for name, value in equal.items() if value]
-    chosen = ([value] if value else [] for value in (query.category, query.kind, query.country))
-    conditions += Topics(*chosen).conditions()
-    conditions += [("instr(titles, ?)", word) for word in (query.q or "").replace("_", " ").casefold().split()]
-    if not query.level:
-        conditions.append(("level != ?", "tip"))
-    if not query.status:
-        conditions.append(("status != ?", "merged"))
-    if query.wiki:
-        conditions.append(("instr(wikis, ?)", f"|{database_name(query.wiki)}|"))
-    if query.since:
-        conditions.append(("end >= ?", query.since.replace(tzinfo=query.since.tzinfo or UTC).timestamp()))
-    if query.day:
-        midnight = datetime.combine(query.day, time(), UTC).timestamp()
-        conditions += [("end >= ?", midnight), ("start < ?", midnight + _DAY)]
-    return conditions

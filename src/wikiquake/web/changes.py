@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 
 import msgspec
 
@@ -50,6 +51,15 @@ class Broadcast:
                     self._drop(client)
                 elif frames[level]:
                     client.put_nowait(frames[level])
+
+    async def close(self) -> None:
+        """The end of a replay is no lost connection, so its clients are told."""
+        with suppress(sqlite3.Error, OSError):
+            overview = await asyncio.to_thread(self._catalogue.overview)
+            if overview.is_archive and overview.is_replay:
+                for client in self.clients:
+                    client.put_nowait(b"event: ended\ndata: {}\n\n")
+        self.end()
 
     def end(self) -> None:
         for client in list(self.clients):

@@ -29,7 +29,7 @@ class _Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Live clients never hang up by themselves."""
-        self._broadcast.end()
+        await self._broadcast.close()
         await super().shutdown(sockets)
 
 
