@@ -6,7 +6,8 @@ from wikiquake.live.event_table import save_event
 from wikiquake.live.settings import WatchSettings
 from wikiquake.live.store import Store
 from wikiquake.model.events import Event, Page, moment
-from wikiquake.web.catalogue import Catalogue, Query
+from wikiquake.web.catalogue import Catalogue
+from wikiquake.web.query import Query
 
 EVENTS = [
     Event(

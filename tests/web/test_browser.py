@@ -157,6 +157,7 @@ def test_filters_search_and_the_timeline_live_in_the_url(page, serve, store):
     assert_usable(page)
     page.get_by_role("navigation", name="Stored days").get_by_role("link", name="4 Mar").click()
     expect(headlines(page)).to_have_text([QUAKE, HEBREW])
+    page.get_by_text("Filters").click()
     page.get_by_role("combobox", name="Category").select_option("disaster")
     page.get_by_role("searchbox").fill("velmora")
     page.get_by_role("searchbox").press("Enter")

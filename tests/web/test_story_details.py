@@ -8,7 +8,8 @@ from watching import DAY, QUAKE, burst, play
 from wikiquake import detect, read_edits
 from wikiquake.live.store import Store
 from wikiquake.sources.feed import Batch
-from wikiquake.web.catalogue import Catalogue, Query
+from wikiquake.web.catalogue import Catalogue
+from wikiquake.web.query import Query
 
 
 def told_alike(edits, path):

@@ -68,7 +68,7 @@ def test_filters(client):
     assert (titles(client, method="fused"), titles(client, method="spike")) == (titles(client), [])
     assert titles(client, day="2031-03-04") == [QUAKE, MARKUP]
     assert titles(client, since=at(DAY).isoformat()) == ["Orla Venn", QUAKE]
-    assert titles(client, q="%") == titles(client, q="' OR 1 --") == titles(client, status="merged") == []
+    assert titles(client, q="%") == titles(client, q="' OR true --") == titles(client, status="merged") == []
 
 
 def test_paging_gives_each_stored_event_once(client, path):

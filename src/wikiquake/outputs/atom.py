@@ -14,7 +14,9 @@ _ATOM = "http://www.w3.org/2005/Atom"
 _PAGES_NAMED = 10
 
 
-def atom_feed(events: Sequence[Event], url: str, site: str, now: datetime | None, *, simulated: bool, filters: Sequence[str] = ()) -> bytes:
+def atom_feed(
+    events: Sequence[Event], url: str, site: str, now: datetime | None, *, simulated: bool, filters: Sequence[str] = ()
+) -> bytes:
     """`site` is the dashboard's address, ending in a slash."""
     tag = ElementMaker(namespace=_ATOM, nsmap={None: _ATOM})
     entries = []

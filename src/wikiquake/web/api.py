@@ -12,9 +12,10 @@ from wikiquake.evaluation.judging import Judgement, JudgingSummary
 from wikiquake.live.health import Status
 from wikiquake.model.events import Event, Level
 from wikiquake.outputs.atom import atom_feed
-from wikiquake.web.catalogue import Catalogue, Query
+from wikiquake.web.catalogue import Catalogue
 from wikiquake.web.changes import MAX_CLIENTS, Broadcast
 from wikiquake.web.metrics import METRICS_TYPE, metrics
+from wikiquake.web.query import Query
 
 Filters = Annotated[Query, fastapi.Query()]
 _ChangeNumber = Field(ge=0, le=2**62)
@@ -84,9 +85,16 @@ def add_api(app: FastAPI, catalogue: Catalogue, broadcast: Broadcast) -> None:
     @app.get("/feed.atom", response_class=Response)
     def atom(request: Request, query: Filters) -> Response:
         """The newest events, with the filters of /api/events."""
-        events, _ = catalogue.events(query.model_copy(update={"sort": query.sort or "newest"}))
+        events, _ = catalogue.events(query.but(sort=query.sort or "newest"))
         overview = catalogue.overview()
-        feed = atom_feed(events, str(request.url), str(request.base_url), overview.now, simulated=overview.simulated)
+        feed = atom_feed(
+            events,
+            str(request.url),
+            str(request.base_url),
+            overview.now,
+            simulated=overview.simulated,
+            filters=query.filter_words(),
+        )
         return Response(feed, media_type="application/atom+xml")
 
     @app.get("/healthz", responses=gives(Status, "The status; 503 if a watch is in trouble or should be running."))

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -44,10 +44,27 @@ def create_app(catalogue: Catalogue, judgements: Judgements, access: Access, bro
 
 
 def _cause(problem: Mapping[str, Any]) -> str:
-    name = problem["loc"][-1]
+    name = problem["loc"][:2][-1]
     if name == "body" or problem["type"] == "json_invalid":
         return "the body must be a JSON object, sent with Content-Type: application/json"
-    return f"{str(name)[:40]}: {problem['msg']}"
+    name, given, limits = str(name)[:40], str(problem.get("input"))[:40], problem.get("ctx", {})
+    sentences = {
+        "datetime": f"“{given}” is not a time. Write {name} like 2031-03-04T06:00Z.",
+        "date": f"“{given}” is not a day. Write it like 2031-03-04.",
+        "int": f"The {name} must be a whole number.",
+        "literal": f"There is no {name} “{given}”. Choose {limits.get('expected')}.",
+        "extra": f"There is no parameter “{name}”.",
+        "value": f"The {name} cannot be used: {str(limits.get('error')).rstrip('.')}.",
+    }
+    return sentences.get(problem["type"].partition("_")[0], f"The {name} cannot be used: {problem['msg'].lower()}.")
+
+
+def _first_of_each(problems: Sequence[Mapping[str, Any]]) -> list[str]:
+    """A value that may be of several types fails once for each."""
+    causes: dict[object, str] = {}
+    for problem in problems:
+        causes.setdefault(problem["loc"][:2], _cause(problem))
+    return list(causes.values())
 
 
 def _explain(request: Request, error: Exception) -> Response:
@@ -56,7 +73,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, str(error.detail), error.headers
     elif isinstance(error, RequestValidationError):
-        status, message = 422, "; ".join(map(_cause, error.errors()[:5]))
+        status, message = 422, " ".join(_first_of_each(error.errors())[:5])
     elif isinstance(error, InputError):
         status, message = 400, str(error)
     else:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from wikiquake.errors import InputError
@@ -12,10 +12,8 @@ from wikiquake.live import health
 from wikiquake.live.activity import activity_of, story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store
-from wikiquake.live.topics import Topics, country_choice
 from wikiquake.methods.registry import METHODS
-from wikiquake.model.claims import Kind
-from wikiquake.model.events import Category, Event, Level, Status, moment
+from wikiquake.model.events import Event, moment
 from wikiquake.model.story_details import BIN_SECONDS, StoryDetails
 from wikiquake.sources.tables.store_log import format_of
 from wikiquake.web.absence import Absence, explain

@@ -1,13 +1,10 @@
 """The dashboard's pages. A live page updates by fetching itself again, so their costly parts are cached."""
 
 import threading
-from bisect import bisect_left
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import lru_cache, partial
 from http import HTTPStatus
 from typing import Annotated, Literal, get_args
-from urllib.parse import urlencode
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -16,9 +13,11 @@ from markupsafe import Markup
 from pydantic import Field, ValidationError
 
 from wikiquake.evaluation.judging import Judgements
-from wikiquake.model.events import Level, Status
-from wikiquake.outputs.html.templating import asset, fill
-from wikiquake.web.catalogue import Catalogue, Query
+from wikiquake.model.events import Level, Status, moment
+from wikiquake.model.story_details import StoryDetails
+from wikiquake.outputs.html.templating import BREAKING_FOR, asset, fill
+from wikiquake.web.catalogue import Catalogue, Timeline
+from wikiquake.web.query import DAY, Query, midnight
 
 _ASSET_TYPES = {
     "style.css": "text/css",
@@ -26,17 +25,9 @@ _ASSET_TYPES = {
     "story.css": "text/css",
     "story.js": "text/javascript",
 }
-_TIMELINE_DAYS = 14
+_BREAKING_FIRST = 12
 _TIPS_A_PAGE = 50
 _CACHED = 64
-
-
-@dataclass(frozen=True)
-class _Timeline:
-    days: list[tuple[date, int]]
-    # The nearest stored days that are not shown.
-    earlier: date | None
-    later: date | None
 
 
 def add_pages(app: FastAPI, catalogue: Catalogue, judgements: Judgements) -> None:
@@ -45,29 +36,52 @@ def add_pages(app: FastAPI, catalogue: Catalogue, judgements: Judgements) -> Non
     rendering = threading.Lock()
 
     @lru_cache(_CACHED)
-    def listing(query: Query, _change: int, now: datetime | None, is_archive: bool) -> Markup:
-        found, address = catalogue.stories(query), partial(_address, query)
-        return fill("listing.html", listing=found, query=query, now=now, is_archive=is_archive, address=address)
+    def listing(
+        query: Query, _change: int, clock: datetime | None, now: datetime | None, is_stopped: bool, with_method: bool
+    ) -> Markup:
+        found, breaking = catalogue.stories(query), _breaking(catalogue, query, clock)
+        above = {story.event.id for story in breaking}
+        events = [story.event for story in found.stories]
+        until = now or clock
+        if query.day and until:
+            until = moment(min(int(until.timestamp()), midnight(query.day) + DAY - 1))
+        return fill(
+            "listing.html",
+            breaking=[] if query.offset else breaking,
+            stories=[story for story in found.stories if story.event.id not in above],
+            has_more=found.has_more,
+            absences=catalogue.absences(query.q, events) if query.q and not query.offset else [],
+            query=query,
+            now=now,
+            until=until,
+            is_stopped=is_stopped,
+            with_method=with_method,
+        )
+
+    @lru_cache(_CACHED)
+    def timeline(query: Query, _change: int) -> Timeline:
+        return catalogue.timeline(query)
 
     @route("/")
     def front(request: Request) -> Response:
         try:
             query = Query.model_validate(
-                {name: value for name, value in request.query_params.items() if value and name in Query.model_fields}
+                {name: value for name, value in request.query_params.items() if name in Query.model_fields}
             )
         except ValidationError as error:
             raise RequestValidationError(error.errors()) from None
         overview = catalogue.overview()
-        now = overview.now and overview.now.replace(second=0, microsecond=0)
+        clock = overview.now and overview.now.replace(second=0, microsecond=0)
+        is_stopped, with_method = overview.status.state == "stopped", len(overview.methods) > 1
         with rendering:
-            stories = listing(query, overview.change, now, overview.is_archive)
+            stories = listing(query, overview.change, clock, overview.ages_from, is_stopped, with_method)
+            days = timeline(query.but(offset=0, sort=None), overview.change)
         return page(
             "front.html",
             overview=overview,
             query=query,
             listing=stories,
-            timeline=_timeline(overview.days, query.day),
-            address=partial(_address, query),
+            timeline=days,
             levels=get_args(Level),
             statuses=get_args(Status),
         )
@@ -104,15 +118,10 @@ def page(template: str, **values: object) -> Response:
     return HTMLResponse(fill(template, **values), headers={"Cache-Control": "no-cache"})
 
 
-def _address(query: Query, **changes: object) -> str:
-    """The front page's address for the query with these changes."""
-    fields = query.model_dump(mode="json", exclude_defaults=True) | changes
-    return f"/?{urlencode({name: value for name, value in fields.items() if value})}".removesuffix("?")
-
-
-def _timeline(days: list[tuple[date, int]], chosen: date | None) -> _Timeline:
-    """The stored days around the chosen one, or else the latest."""
-    middle = bisect_left(days, (chosen, 0)) if chosen else len(days)
-    first = max(min(middle - _TIMELINE_DAYS // 2, len(days) - _TIMELINE_DAYS), 0)
-    end = first + _TIMELINE_DAYS
-    return _Timeline(days[first:end], days[first - 1][0] if first else None, days[end][0] if end < len(days) else None)
+def _breaking(catalogue: Catalogue, query: Query, clock: datetime | None) -> list[StoryDetails]:
+    """Those of the query's stories that have just broken, unless it asks for a day or an order of its own."""
+    if clock is None or query.day or query.sort or query.since or query.level or query.status or query.q:
+        return []
+    since = clock - BREAKING_FOR
+    found = catalogue.stories(query.but(level="breaking", status="active", since=since, offset=0, limit=200)).stories
+    return [story for story in found if (story.event.breaking_at or story.event.detected_at) >= since][:_BREAKING_FIRST]

@@ -98,7 +98,9 @@ class Query(BaseModel, frozen=True, extra="forbid"):
         if self.q:
             # Punctuation alone finds nothing.
             conditions += [(f"instr({searched}, ?)", term) for term in search_terms(self.q) or ["?"]]
-        conditions += Topics(*([value] if value else [] for value in (self.category, self.kind, self.country))).conditions()
+        conditions += Topics(
+            *([value] if value else [] for value in (self.category, self.kind, self.country))
+        ).conditions()
         if not self.level:
             conditions.append(("level != ?", "tip"))
         if not self.status:

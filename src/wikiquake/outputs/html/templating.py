@@ -1,23 +1,27 @@
 """The templates, and the phrases that they need. Whatever a template prints is escaped and free of controls."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from wikiquake._support.phrases import counted, duration
 from wikiquake.model.claims import KINDS
 from wikiquake.model.events import CATEGORIES, Development, Event
-from wikiquake.model.story_details import CHARTED_PAGES
+from wikiquake.model.story_details import CHARTED_PAGES, StoryDetails
 from wikiquake.model.wikis import language
 from wikiquake.outputs import wording
 from wikiquake.outputs.html.charts import chart_of, sparkline
 from wikiquake.outputs.html.graph import graph_of
 from wikiquake.outputs.untrusted import link_target, plain
 from wikiquake.wikitext.places import country_names
+
+# For so long a breaking story is new.
+BREAKING_FOR = timedelta(hours=12)
 
 
 @cache
@@ -36,6 +40,11 @@ def _printable(value: object) -> object:
 def _age(time: datetime, now: datetime) -> str:
     seconds = int((now - time).total_seconds())
     return f"{duration(seconds)} ago" if seconds >= 60 else "just now"
+
+
+def _until(story: StoryDetails, time: datetime | None) -> StoryDetails:
+    """So that its curve runs on to that time."""
+    return replace(story, event=replace(story.event, end=time)) if time and time > story.event.end else story
 
 
 def _languages(event: Event) -> list[str]:
@@ -68,10 +77,12 @@ _environment.filters.update(
     minute=wording.minute,
     segment=lambda text: quote(text, safe=""),
     site=_site,
+    until=_until,
     when=wording.when,
 )
 _environment.tests.update(quote=_is_quote)
 _environment.globals.update(
+    BREAKING_FOR=BREAKING_FOR,
     CATEGORIES=CATEGORIES,
     KINDS=KINDS,
     country_names=country_names,
@@ -87,4 +98,5 @@ _environment.globals.update(
     news=wording.news,
     period=wording.period,
     sparkline=sparkline,
+    wall_clock=lambda: datetime.now(UTC),
 )

@@ -35,10 +35,14 @@ function patch(node, fresh) {
   });
 }
 
-async function refresh(selector = "[data-live]") {
+async function fetchPage() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(SILENCE_MS) });
   if (!response.ok) throw new Error(response.statusText);
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
+async function refresh(selector = "[data-live]") {
+  const page = await fetchPage();
   const focused = document.activeElement;
   for (const region of document.querySelectorAll(selector)) patch(region, page.getElementById(region.id));
   document.dispatchEvent(new Event("refreshed"));
@@ -48,23 +52,42 @@ async function refresh(selector = "[data-live]") {
 function followChanges() {
   const story = byId("story")?.dataset.event;
   const pause = byId("pause");
-  const isPaused = () => pause.getAttribute("aria-pressed") === "true";
+  let isPaused = false;
   let source, watchdog, lastStatus;
   let isStale = false;
+  let isOver = false;
   let isBusy = false;
 
+  // While the page stands still, the server's state gives way to the page's own, and ages to times.
+  function showHalt(state, detail = "") {
+    const halted = byId("halted");
+    halted.hidden = !state;
+    byId("health").hidden = Boolean(state);
+    halted.firstElementChild.textContent = state;
+    halted.lastElementChild.textContent = detail;
+    if (state) for (const time of document.querySelectorAll("time[title]")) time.textContent = time.title;
+  }
+
+  async function countWaiting() {
+    const cards = [...(await fetchPage()).querySelectorAll("[id^=card-]")];
+    const count = cards.filter((card) => !byId(card.id)).length;
+    if (isPaused) showHalt("Paused", count ? `${count} new ${count > 1 ? "stories wait" : "story waits"}` : "");
+  }
+
   function showConnection(isLost) {
+    if (byId("connection-lost").hidden !== isLost) return;
     byId("connection-lost").hidden = !isLost;
-    document.body.classList.toggle("disconnected", isLost);
+    showHalt(isLost ? "Not connected" : isPaused ? "Paused" : "");
   }
 
   async function update() {
     isStale = true;
     if (isBusy) return;
     isBusy = true;
-    while (isStale && !document.hidden) {
+    while (isStale && !document.hidden && !isOver) {
       isStale = false;
-      await refresh(isPaused() ? "header [data-live]" : undefined).catch(reconnect);
+      const work = isPaused ? [refresh("header [data-live]"), countWaiting()] : [refresh()];
+      await Promise.all(work).catch(reconnect);
       await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     }
     isBusy = false;
@@ -77,6 +100,7 @@ function followChanges() {
 
   function reconnect() {
     disconnect();
+    if (isOver) return;
     showConnection(true);
     watchdog = setTimeout(connect, RETRY_MS);
   }
@@ -84,11 +108,17 @@ function followChanges() {
   function connect() {
     disconnect();
     // Browsers allow a host only six connections, so a hidden tab gives its own up.
-    if (document.hidden) return;
+    if (document.hidden || isOver) return;
     lastStatus = null;
     watchdog = setTimeout(reconnect, SILENCE_MS);
     source = new EventSource(document.querySelector("[data-level=tip]") ? "/api/changes?level=tip" : "/api/changes");
     source.addEventListener("error", reconnect);
+    source.addEventListener("ended", () => {
+      isOver = pause.hidden = true;
+      disconnect();
+      showHalt("Replay ended");
+      byId("replay-over").hidden = false;
+    });
     source.addEventListener("change", ({ data }) => {
       if (!story || JSON.parse(data).id === story) update();
     });
@@ -97,20 +127,26 @@ function followChanges() {
       watchdog = setTimeout(reconnect, SILENCE_MS);
       showConnection(false);
       const { counts, clock, ...rest } = JSON.parse(data);
-      const status = JSON.stringify([clock?.slice(0, 16), rest]);
+      const status = JSON.stringify([clock?.slice(0, 16), new Date().getMinutes(), rest]);
       if (status !== lastStatus) update();
       lastStatus = status;
     });
   }
 
-  pause.hidden = false;
+  pause.hidden = byId("health").dataset.state === "archive";
   pause.addEventListener("click", () => {
-    pause.setAttribute("aria-pressed", !isPaused());
-    if (!isPaused()) update();
+    isPaused = !isPaused;
+    pause.textContent = isPaused ? "Resume" : "Pause";
+    if (byId("connection-lost").hidden) showHalt(isPaused ? "Paused" : "");
+    update();
   });
   document.addEventListener("visibilitychange", connect);
   addEventListener("pagehide", disconnect);
   addEventListener("pageshow", connect);
 }
 
+// Going back, a browser restores the controls as they were left, which is not what the address says.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) for (const form of document.querySelectorAll("form[autocomplete=off]")) form.reset();
+});
 if (byId("health")) followChanges();
