@@ -7,6 +7,8 @@ import time
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
+import httpx
+import lxml.html
 import polars as pl
 import pytest
 from loopback_api import serving
@@ -15,7 +17,7 @@ from planted import table
 from typer.testing import CliRunner
 from watching import QUAKE, burst, bytes_on_disk, play, stored
 
-from wikiquake import InputError, WatchSettings, detect, read_edits, simulate, watch
+from wikiquake import InputError, WatchSettings, dashboard, detect, read_edits, simulate, watch
 from wikiquake.cli import app
 from wikiquake.live import running
 from wikiquake.live.health import read_status
@@ -221,6 +223,22 @@ def test_a_store_whose_clock_was_pushed_ahead_is_set_back(path, tmp_path):
     assert any("set back" in line for line in said)
 
 
+def assert_its_card_leads_to_the_wiki(path, title, claim, rev_id):
+    def opened(url):
+        return lxml.html.fromstring(httpx.get(url, trust_env=False, timeout=60).raise_for_status().text)
+
+    with dashboard(path, port=0) as address:
+        (card,) = opened(address).xpath("//article[h2/a = $title]", title=title)
+        assert claim in card.text_content()
+        story = opened(address + card.xpath("h2/a/@href")[0].lstrip("/"))
+    (told,) = story.xpath("//li[@class='claim'][contains(., $claim)]", claim=claim)
+    links = {link.text: link.get("href") for link in told.iter("a")}
+    assert links["news.example"] == "https://news.example/dam"
+    added = opened(links["See the edit"]).xpath("//td[contains(@class, 'diff-addedline')]")
+    assert "".join(cell.text_content() for cell in added).strip() == f"{claim}<ref>https://news.example/dam</ref>"
+    assert str(rev_id) in opened(links["history"]).xpath("//*[@id='pagehistory']//@data-mw-revid")
+
+
 def test_a_story_on_a_real_mediawiki_is_quoted_followed_and_retracted(mediawiki, path, tmp_path):
     title, alerts = "Lake Ferrand dam collapse", tmp_path / "alerts.jsonl"
     today = datetime.now(UTC)
@@ -242,7 +260,7 @@ def test_a_story_on_a_real_mediawiki_is_quoted_followed_and_retracted(mediawiki,
         wait_for(lambda: status(path).state == "live")
         time.sleep(1)  # The backlog ends with the second of the start.
         text += f"\n{claim}<ref>https://news.example/dam</ref>\n\n"
-        mediawiki.edit(title, text, "Witness")
+        claiming = mediawiki.edit(title, text, "Witness")
         wait_for(lambda: read_edits(path).filter(title=title)["claims"].list.len().sum())
         for n in range(7):
             text += f"* {n}\n"
@@ -252,6 +270,7 @@ def test_a_story_on_a_real_mediawiki_is_quoted_followed_and_retracted(mediawiki,
         assert story["event"]["pages"][0]["url"].startswith(mediawiki.url)
         (event,) = [event for event in stored(path) if event.title == title]
         assert claim in [said.sentence for said in event.claims]
+        assert_its_card_leads_to_the_wiki(path, title, claim, claiming)
         assert event.id in {found.id for found in detect(path)}
         # There, text counts from its edit and not from its arrival, so the story has another start and id.
         assert (title, claim) in {

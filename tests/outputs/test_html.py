@@ -10,7 +10,7 @@ import pytest
 from planted import at
 
 from wikiquake.model.events import Development, Edge, Page
-from wikiquake.model.story_details import StoryDetails
+from wikiquake.model.story_details import Remark, StoryDetails
 from wikiquake.outputs import write_events
 from wikiquake.outputs.html import render
 
@@ -59,7 +59,9 @@ def test_untrusted_text_stays_text(detection, event):
         developments = (Development(at=at(50), summary=f"“{text}”", diff_url=url, sources=(url or "",)),)
         fields = {"pages": pages, "developments": developments, "edges": (Edge(0, 1, text, 1),), "evidence": (text,)}
         found = detection(event(text, id=text, method=text, **fields))
-        return parsed(found, activity=[bins((20, 3))], sections=[(text, 2)], remarks=[text])
+        return parsed(
+            found, activity=[bins((20, 3))], sections=[(text, 2)], remarks=[Remark(text=text, page=0, at=0, rev_id=1)]
+        )
 
     def structure(page):
         return [(element.tag, element.keys()) for element in page.iter()]

@@ -190,7 +190,7 @@ def test_tips_are_shown_and_counted_only_on_request(client, path):
 
     client.put(f"/api/events/{tip['id']}/judgement", json={"judge": "Ann", "true": False})
     assert [client.get(f"/api/judgements{query}").json()["events"] for query in ("", "?level=tip")] == [0, 1]
-    assert "Kessler" not in client.get("/api/labels.tsv").text
+    assert "Kessler" in client.get("/api/labels.tsv").text
     page = client.get("/tips").text
     assert ("He &lt;b&gt;died" in page, "1 judged: 0% true" in page) == (True, True)
     assert "Kessler" not in client.get("/tips?day=2031-03-04").text
@@ -228,7 +228,8 @@ def test_a_store_and_the_edits_tell_the_same_story(path):
     detection, catalogue = detect(EDITS), Catalogue(path)
     expected = detection.stories(detection.events)
     assert [catalogue.story(event.id) for event in detection] == expected
-    assert (expected[1].sections, expected[1].remarks) == ([("Death", 8)], ["she died this morning, per her family"])
+    assert expected[1].sections == [("Death", 8)]
+    assert [remark.text for remark in expected[1].remarks] == ["she died this morning, per her family"]
     assert sum(count for _, count in expected[0].activity[0]) == 69
     assert catalogue.overview().days == [(at(0).date(), 2), (at(0).date() + timedelta(days=1), 1)]
     catalogue.close()

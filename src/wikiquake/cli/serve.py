@@ -39,11 +39,11 @@ def serve(
 
 @contextmanager
 def announced_dashboard(
-    source: Path, *, host: str, port: int | None, allowed_hosts: Sequence[str], token: str | None
+    source: Path, *, host: str, port: int | None, allowed_hosts: Sequence[str], token: str | None, judging: bool = True
 ) -> Iterator[str]:
     from wikiquake.web.server import dashboard
 
-    with dashboard(source, host=host, port=port, allowed_hosts=allowed_hosts, token=token) as url:
+    with dashboard(source, host=host, port=port, allowed_hosts=allowed_hosts, token=token, judging=judging) as url:
         say(f"the dashboard is at {url}")
         yield url
 

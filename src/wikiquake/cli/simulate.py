@@ -98,7 +98,7 @@ def _play(edits: "pl.DataFrame", port: int | None) -> None:
         store = Path(folder, "demo.db")
         with closing(Store(store, write=True)) as created:
             created.set(simulated=True)
-        with announced_dashboard(store, host=LOOPBACK, port=port, allowed_hosts=(), token=None):
+        with announced_dashboard(store, host=LOOPBACK, port=port, allowed_hosts=(), token=None, judging=False):
             say(f"playing a simulated wiki at {_DEMO_SPEED} times life's speed; Ctrl-C ends it")
             settings = WatchSettings(
                 replay=edits, store=store, speed=_DEMO_SPEED, head_start=_DEMO_HEAD_START, format="none"

@@ -138,7 +138,10 @@ def watch(
         settings = replace(settings, contact=contact_for(contact, stream_url or api_url, api_url or stream_url))
     if dashboard is None:
         dashboard = replay is None or speed is not None or port is not None
-    serving = partial(announced_dashboard, host=host, port=port, allowed_hosts=allow_host or (), token=token)
+    is_kept = replay is None or store is not None
+    serving = partial(
+        announced_dashboard, host=host, port=port, allowed_hosts=allow_host or (), token=token, judging=is_kept
+    )
     watch(
         settings,
         stop=stop_on_signals(),

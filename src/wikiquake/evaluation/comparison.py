@@ -62,11 +62,17 @@ def evaluate_labels(
         raise InputError(f"There are {len(files)} labels files for {sources} of events. Give one, or one for each.")
     read = {file: read_labels(file, wiki) for file in files}
     columns: dict[str, list[Run]] = defaultdict(list)
-    for run, name in zip(runs, _names(runs), strict=True):
-        file = files[run.position % len(files)]
-        _check_wikis(run, read[file], file)
-        columns[run.detection.manifest.method if len(files) > 1 else name].append((run.detection, read[file]))
     notes = [_ONLY_JUDGED] if any(each.by_event for each in read.values()) else []
+    judged = {file: _judged_methods(labels, runs) for file, labels in read.items()}
+    for run, name in zip(runs, _names(runs), strict=True):
+        file, method = files[run.position % len(files)], run.detection.manifest.method
+        if judged[file] and method not in {*judged[file], UNNAMED}:
+            notes.append(f"{name} is not scored, because {file} has verdicts only on {', '.join(judged[file])}.")
+            continue
+        _check_wikis(run, read[file], file)
+        columns[method if len(files) > 1 else name].append((run.detection, read[file]))
+    if not columns:
+        raise InputError(f"{notes[-1]} Judge its events too, or give labels without the columns event and method.")
     return LabelEvaluation(
         {name: measure(pooled) for name, pooled in columns.items()},
         notes + _simulated(runs),
@@ -148,6 +154,12 @@ def _names(runs: list[_Run]) -> list[str]:
         if len(set(names)) == len(runs):
             return names
     return [f"{number}. {name}" for number, name in enumerate(names, 1)]
+
+
+def _judged_methods(labels: LabelFile, runs: list[_Run]) -> list[str]:
+    """Verdicts on one method's events would count all that only another found as wrong. Empty for labels of pages."""
+    found = {event.method for run in runs for event in run.detection if event.id in labels.by_event}
+    return sorted(labels.methods | found)
 
 
 def _check_wikis(run: _Run, labels: LabelFile, file: str) -> None:

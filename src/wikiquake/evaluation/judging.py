@@ -5,7 +5,7 @@ import io
 import json
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -65,7 +65,7 @@ class Judgements:
 
     def record(self, event: Event, judge: str, true: bool, category: Category | None = None) -> None:
         """Keep a verdict, with the event's pages as they are now, in place of this judge's earlier one."""
-        name = " ".join(plain(judge).split())
+        name = _tidy(judge)
         if not 0 < len(name) <= MAX_JUDGE_CHARACTERS:
             raise InputError(f"A judge needs a name of 1 to {MAX_JUDGE_CHARACTERS} characters.")
         if category is not None and category not in CATEGORIES:
@@ -84,6 +84,10 @@ class Judgements:
     def of(self, event_id: str) -> list[Judgement]:
         rows = self._select("judge, is_true, category FROM verdicts WHERE event = ? ORDER BY judge", event_id)
         return [Judgement(judge, bool(true), category) for judge, true, category in rows]
+
+    def labels(self, judge: str | None = None) -> dict[str, str]:
+        """The majority's verdicts, or one judge's, by event: `event`, `no`, or `unsure` for a tie."""
+        return {event: _majority([true for true, _, _ in rows]) for event, rows in self._by_event(judge).items()}
 
     def summary(self, among: Callable[[str], bool] = lambda _: True) -> JudgingSummary:
         """`among` chooses the events by their ids."""
@@ -105,28 +109,39 @@ class Judgements:
             undecided=labels["unsure"],
         )
 
-    def labels_tsv(self, judge: str | None = None, among: Callable[[str], bool] = lambda _: True) -> str:
-        """The majority's verdicts, or one judge's, as a labels file: a row for each page of each judged event."""
-        by_event = defaultdict(list)
-        columns = "event, is_true, category, pages"
-        for event, *verdict in self._select(
-            f"{columns} FROM verdicts WHERE judge = coalesce(?, judge) ORDER BY rowid", judge
-        ):
-            if among(event):
-                by_event[event].append(verdict)
+    def labels_tsv(
+        self, judge: str | None = None, among: Callable[[str], bool] = lambda _: True, methods: Mapping[str, str] = {}
+    ) -> str:
+        """The majority's verdicts, or one judge's, as a labels file: a row for each page of each judged event.
+
+        `methods` gives each event's method, by its id.
+        """
+        by_event = {event: verdicts for event, verdicts in self._by_event(judge).items() if among(event)}
         text = io.StringIO()
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-        writer.writerow(("title", "label", "story", "category", "wiki", "event"))
+        writer.writerow(("title", "label", "story", "category", "wiki", "event", "method"))
         for event, verdicts in by_event.items():
             label = _majority([true for true, _, _ in verdicts])
             categories = Counter(category for true, category, _ in reversed(verdicts) if true and category)
             category = max(categories, key=categories.__getitem__, default="")
             # With a prefix, since a spreadsheet would turn an id such as 12e5 into a number.
             name = f"id:{event}"
+            story = (name, category) if label == "event" else ("", "")
             for wiki, title in json.loads(verdicts[-1][-1]):
-                row = (title, label, *((name, category) if label == "event" else ("", "")), wiki, name)
+                row = (title, label, *story, wiki, name, methods.get(event, ""))
                 writer.writerow(map(inert_cell, row))
         return text.getvalue()
+
+    def _by_event(self, judge: str | None) -> dict[str, list[Any]]:
+        """Each verdict with its category and pages, oldest first."""
+        by_event = defaultdict(list)
+        wanted = _tidy(judge or "").casefold()
+        for event, name, *verdict in self._select(
+            "event, judge, is_true, category, pages FROM verdicts ORDER BY rowid"
+        ):
+            if wanted in ("", name.casefold()):
+                by_event[event].append(verdict)
+        return by_event
 
     def _select(self, query: str, *values: object) -> list[Any]:
         if not self.path.exists():
@@ -152,6 +167,10 @@ class Judgements:
                 yield sql
         except sqlite3.Error as error:
             raise InputError(f"{self.path}: the judgements cannot be used ({error}). Check the file.") from error
+
+
+def _tidy(judge: str) -> str:
+    return " ".join(plain(judge).split())
 
 
 def _majority(votes: list[int]) -> str:

@@ -23,7 +23,7 @@ MAX_BYTES = 64 << 20
 _LABELS = ("event", "no", "hub", "unsure")
 _NEWS = ("sudden", "major", "routine")
 _REQUIRED = ("title", "label")
-_COLUMNS = (*_REQUIRED, "story", "category", "news", "wiki", "event")
+_COLUMNS = (*_REQUIRED, "story", "category", "news", "wiki", "event", "method")
 _rules = cache(TitleRules.for_wiki)
 
 
@@ -42,6 +42,8 @@ class LabelFile(dict[str, Label]):
     def __init__(self) -> None:
         self.wikis: set[str] = set()
         self.by_event: dict[str, Label] = {}
+        # The methods whose events were judged, where the file names them.
+        self.methods: set[str] = set()
 
 
 def page_key(wiki: str, title: str) -> str:
@@ -87,6 +89,8 @@ def _add(labels: LabelFile, row: dict[str, str], default_wiki: str) -> None:
         earlier = labels.by_event.setdefault(row["event"].lower().removeprefix("id:"), label)
         if verdict == "event":
             labels[key] = label
+        if row["method"]:
+            labels.methods.add(row["method"])
     if earlier != label:
         raise InputError(f"{row['event'] or title} is labelled differently further up. Make the rows agree.")
 

@@ -13,6 +13,16 @@ CHARTED_PAGES = 30
 LEAD_IN_SECONDS = 2 * 3600
 
 
+class Remark(msgspec.Struct, frozen=True, kw_only=True):
+    """An edit summary that tells of the news, without names. It is untrusted text."""
+
+    text: str
+    # The position of its page in the event, and its second since 1970.
+    page: int
+    at: int
+    rev_id: int | None = None
+
+
 class StoryDetails(msgspec.Struct, frozen=True, kw_only=True):
     event: Event
     # For each of the first pages, (the start of a bin in seconds since 1970, people's edits in it), in order of
@@ -20,5 +30,5 @@ class StoryDetails(msgspec.Struct, frozen=True, kw_only=True):
     activity: Sequence[Sequence[tuple[int, int]]] = ()
     # The most edited sections, with their edits.
     sections: Sequence[tuple[str, int]] = ()
-    # The edit summaries that say most, without names. They are untrusted text.
-    remarks: Sequence[str] = ()
+    # The most telling ones, in order of time.
+    remarks: Sequence[Remark] = ()

@@ -9,8 +9,19 @@ _SECTION = re.compile(r"/\*.*?\*/")
 _ARTICLE_LINK = re.compile(r"\[\[(?:[^\[\]|:]*\|)?([^\[\]|:]*)\]\]")
 # What is left of links then leads to users and tools; the rest are ways of addressing or naming an editor.
 _PERSONAL = re.compile(r"\[\[|@|…|~2\d|\buser\b|\d+\.\d+\.\d+\.\d+|(?:[0-9a-f]{1,4}:){4}|https?://", re.IGNORECASE)
-# An editor speaking of themselves, of sources or of what they took out says nothing of the world.
-_CHATTER = re.compile(r"\bI\b|(?i:^(?:remov|rm\b|delet|trim|clarif|reword|nitpick)|encyclop|sourc)")
+# An editor who speaks of themselves, of the page or of their work on it, or who argues, says nothing of the world.
+_CHATTER = re.compile(
+    r"""\bI\b|\?|(?i:
+        ^(?:remov|rm\b|delet|trim|clarif|reword|nitpick|fix|correct|chang|mov|replac|restor|rewr)
+        |encyclop|sourc|\b(?:infobox|article|section|table|template|image|photo|lead|lede|tense|edit|page|ref|wiki)s?\b
+        |\b(?:should|please|stop|you|we|wp)\b
+    )""",
+    re.VERBOSE,
+)
+# Words for keeping a page up to date, which are a sign of news but do not tell it.
+_UPDATING = re.compile(
+    r"\b(?:updat|aktuali|actualiz|aggiorn)\w*|\b(?:now|yet|live|current|latest|scores?|results?)\b", re.IGNORECASE
+)
 
 
 def is_apparatus(section: str) -> bool:
@@ -23,6 +34,5 @@ def remark(comment: str) -> tuple[float, str] | None:
     text = " ".join(_ARTICLE_LINK.sub(r"\1", _SECTION.sub(" ", comment[: 4 * _MAX_LETTERS])).split())
     if not _MIN_LETTERS <= len(text) <= _MAX_LETTERS or _PERSONAL.search(text) or phrase_regex("chore").search(text):
         return None
-    if _CHATTER.search(text):
-        return None
-    return len(phrase_regex("news_comment").findall(text)) + min(len(text), 80) / 80, text
+    cues = len(phrase_regex("news_comment").findall(_UPDATING.sub("", text)))
+    return (cues + min(len(text), 80) / 80, text) if cues and not _CHATTER.search(text) else None

@@ -1,15 +1,16 @@
 """The details of stories, from their edits: the one reckoning behind both the report and the dashboard."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Any
 
 import polars as pl
 
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.model.events import Event
-from wikiquake.model.story_details import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, StoryDetails
-from wikiquake.signals.editors import IS_HUMAN
+from wikiquake.model.story_details import BIN_SECONDS, CHARTED_PAGES, LEAD_IN_SECONDS, Remark, StoryDetails
+from wikiquake.signals.editors import IS_ESTABLISHED, IS_HUMAN
 from wikiquake.signals.marks import mark
 from wikiquake.signals.names import without_names
 from wikiquake.signals.remarks import is_apparatus, remark
@@ -22,8 +23,8 @@ _PUNCTUATION = ".,:;!?()\"'"
 
 
 def _digest(
-    comments: Iterable[str], editors: set[str], user_of: Callable[[str], str]
-) -> tuple[list[tuple[str, int]], list[str]]:
+    comments: Sequence[dict[str, Any]], editors: set[str], user_of: Callable[[str], str]
+) -> tuple[list[tuple[str, int]], list[Remark]]:
     """The `sections` and `remarks` of the comments on edits that stand, less any that names one of their editors."""
 
     def names_no_one(text: str) -> bool:
@@ -31,12 +32,17 @@ def _digest(
         runs = (words[first : first + length] for length in range(1, _NAME_WORDS + 1) for first in range(len(words)))
         return not any(user_of(name[:1].upper() + name[1:]) in editors for name in map(" ".join, runs))
 
-    comments = list(comments)
-    sections = Counter(name for comment in comments if (name := section(comment)) and not is_apparatus(name))
-    weights = {text: weight for comment in comments if (found := remark(comment)) for weight, text in [found]}
-    remarks = filter(names_no_one, sorted(weights, key=lambda text: -weights[text]))
+    sections = Counter(name for edit in comments if (name := section(edit["comment"])) and not is_apparatus(name))
+    said: dict[str, tuple[float, Remark]] = {}
+    for edit in comments:
+        if edit["trusted"] and (found := remark(edit["comment"])):
+            weight, text = found
+            made = Remark(text=text, page=edit["position"], at=edit["second"], rev_id=edit["rev_id"])
+            said.setdefault(text, (weight, made))
+    telling = filter(names_no_one, sorted(said, key=lambda text: -said[text][0]))
+    remarks = sorted((said[text][1] for text in islice(telling, _REMARKS)), key=lambda made: made.at)
     busiest = (item for item in sections.most_common() if names_no_one(item[0]))
-    return list(islice(busiest, _SECTIONS)), list(islice(remarks, _REMARKS))
+    return list(islice(busiest, _SECTIONS)), remarks
 
 
 def on_pages_of(events: Sequence[Event]) -> pl.Expr:
@@ -79,7 +85,9 @@ def stories_from_edits(
     for number, position, start, count in bins.iter_rows():
         activity[number][position].append((start, count))
     standing = shown.filter(~pl.col("revert"), pl.col("reverted_at") == NEVER, second >= pl.col("start"))
-    comments = dict(standing.group_by("event").agg(without_names(pl.col("comment")).drop_nulls()).iter_rows())
+    # Vandalism that nobody has undone yet comes from new and logged-out editors.
+    comment = pl.struct(without_names(pl.col("comment")), "position", "rev_id", second=second, trusted=IS_ESTABLISHED)
+    comments = dict(standing.drop_nulls("comment").group_by("event").agg(comment).iter_rows())
     editors = dict(shown.group_by("event").agg(pl.col("user").unique()).iter_rows())
     digests = (
         _digest(comments.get(number, ()), set(editors.get(number, ())), user_of) for number in range(len(events))

@@ -37,8 +37,8 @@ def create_app(catalogue: Catalogue, judgements: Judgements, access: Access, bro
         app.add_exception_handler(kind, _explain)
     add_api(app, catalogue, broadcast)
     add_pages(app, catalogue, judgements)
-    add_story(app, catalogue, judgements, access.can_write)
-    add_judging(app, catalogue, judgements)
+    add_story(app, catalogue, judgements, access)
+    add_judging(app, catalogue, judgements, access)
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(SCHEMAS)
     return app
 

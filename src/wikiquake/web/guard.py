@@ -46,6 +46,8 @@ class Access:
     host: str = "127.0.0.1"
     allowed_hosts: Collection[str] = ()
     token: str | None = None
+    # False where verdicts would be deleted along with a temporary store.
+    judging: bool = True
 
     def can_write(self) -> Literal["yes", "token", "no"]:
         """Behind a proxy, loopback no longer means the operator alone."""

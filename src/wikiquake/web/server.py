@@ -41,16 +41,17 @@ def dashboard(
     port: int | None = None,
     allowed_hosts: Sequence[str] = (),
     token: str | None = None,
+    judging: bool = True,
 ) -> Iterator[str]:
     """Serve a watch's store or a file of events while the block runs, and give its address.
 
-    Judgements go to SOURCE.judgements.
+    Judgements go to SOURCE.judgements, so turn `judging` off for a temporary source.
     """
     source = Path(source)
     with ExitStack() as resources:
         catalogue = resources.enter_context(closing(Catalogue(_as_store(source, resources))))
         broadcast, judgements = Broadcast(catalogue), Judgements(source.with_name(f"{source.name}.judgements"))
-        app = create_app(catalogue, judgements, Access(host, allowed_hosts, token), broadcast)
+        app = create_app(catalogue, judgements, Access(host, allowed_hosts, token, judging), broadcast)
         listener = resources.enter_context(_listen(host, port))
         config = uvicorn.Config(app, log_level="error", server_header=False, timeout_graceful_shutdown=2, ws="none")
         server = _Server(config, broadcast)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from itertools import chain, groupby
+from itertools import accumulate, chain, groupby
 
 from wikiquake._support.phrases import duration
 from wikiquake.model.events import Event
@@ -60,6 +60,8 @@ class Chart:
     """A curve for each page, all on one scale."""
 
     paths: list[str]
+    # For a page with earlier edits that the event does not count, a curve that includes them.
+    with_earlier: list[str | None]
     detected: float
     peak: int
     step: str
@@ -81,13 +83,21 @@ def chart_of(story: StoryDetails) -> Chart | None:
     pages = [span.counts(activity) for activity in story.activity]
     if not (peak := max(map(max, pages), default=0)):
         return None
+    counted = [_last(counts, page.edits) for counts, page in zip(pages, story.event.pages, strict=False)]
     return Chart(
-        paths=[_path(counts, peak) for counts in pages],
+        paths=[_path(counts, peak) for counts in counted],
+        with_earlier=[None if all_ == own else _path(all_, peak) for all_, own in zip(pages, counted, strict=True)],
         detected=span.percent(story.event.detected_at),
         peak=peak,
         step=duration(span.step),
         ticks=[span.time(span.steps * share, story.event) for share in (0, 0.5, 1)],
     )
+
+
+def _last(counts: tuple[int, ...], edits: int) -> tuple[int, ...]:
+    """A method counts a page's edits from when it takes the page up, so those that it counts are the latest."""
+    earlier = sum(counts) - edits
+    return tuple(min(count, max(so_far - earlier, 0)) for count, so_far in zip(counts, accumulate(counts), strict=True))
 
 
 @lru_cache(maxsize=4096)

@@ -10,40 +10,27 @@ import rustworkx
 
 from wikiquake.model.events import Edge, Page
 from wikiquake.model.story_details import CHARTED_PAGES, StoryDetails
-from wikiquake.model.wikis import language
 from wikiquake.outputs.html.charts import Span
+from wikiquake.outputs.html.graph_labels import Circle, Label, names_of, place_labels
 from wikiquake.outputs.wording import when
 
 _EDGES = 120
-_LABEL_LETTERS = 32
 # In pixels, which stay the same at any width, while positions are in per cent.
-_SMALLEST, _LARGEST, _LETTER, _LINE = 10, 24, 6.6, 14
+_SMALLEST, _LARGEST = 10, 24
 _WIDTHS = {"narrow": 310, "wide": 640}
 _MARGIN = 12
 # A layout would put a chain of three on one line, where their labels collide.
 _TRIANGLE = [(50.0, 20.0), (20.0, 72.0), (80.0, 72.0)]
 
-_Box = tuple[float, float, float, float]
-
 
 @dataclass(frozen=True)
 class Node:
     page: Page
-    label: str
     x: float
     y: float
     radius: int
     # Its radius at each of the graph's times, 0 before its first edit.
     growth: list[int]
-
-    @property
-    def anchor(self) -> str:
-        """Labels near a side run inwards."""
-        return "start" if self.x < 30 else "end" if self.x > 70 else "middle"
-
-    @property
-    def shift(self) -> int:
-        return {"start": -self.radius, "middle": 0, "end": self.radius}[self.anchor]
 
 
 @dataclass(frozen=True)
@@ -54,8 +41,8 @@ class Graph:
     height: int
     # Empty where the edits are not at hand.
     times: list[str]
-    # For a narrow and a wide screen, how far below each node's centre its label goes; None where it has no room.
-    labels: dict[str, list[int | None]]
+    # For a narrow and a wide screen, each node's label; None where it has no room.
+    labels: dict[str, list[Label | None]]
 
 
 def graph_of(story: StoryDetails) -> Graph:
@@ -71,23 +58,23 @@ def graph_of(story: StoryDetails) -> Graph:
         so_far = list(accumulate(span.counts(story.activity[position] if position < len(story.activity) else ())))
         radius = _radius(page.edits / most)
         growth = [edits and _radius(page.edits / most * edits / so_far[-1]) for edits in so_far[:-1]]
-        nodes.append(Node(page, _label(page, pages[0]), x, y, radius, [*growth, radius]))
+        nodes.append(Node(page, x, y, radius, [*growth, radius]))
     ends = [span.time(step, event) for step in range(1, span.steps)]
     times = [when(time, event) for time in (*ends, max(event.end, event.detected_at))]
     strongest = max((edge.weight for edge in edges), default=0)
     height = min(130 + 30 * len(pages), 520)
+    names = names_of(pages)
     return Graph(
         nodes=nodes,
         edges=[(edge, round(1 + 2 * max(edge.weight, 0) / strongest, 1) if strongest > 0 else 1) for edge in edges],
         height=height,
         times=times if any(story.activity) and ends else [],
-        labels={name: _label_drops(nodes, width, height) for name, width in _WIDTHS.items()},
+        labels={name: place_labels(names, _circles(nodes, width, height), width) for name, width in _WIDTHS.items()},
     )
 
 
-def _label(page: Page, lead: Page) -> str:
-    title = page.title if page.wiki == lead.wiki else f"{language(page.wiki) or page.wiki}: {page.title}"
-    return title if len(title) <= _LABEL_LETTERS else title[: _LABEL_LETTERS - 1].rstrip() + "…"
+def _circles(nodes: list[Node], width: int, height: int) -> list[Circle]:
+    return [Circle(node.x * width / 100, node.y * height / 100, node.radius) for node in nodes]
 
 
 def _radius(share: float) -> int:
@@ -115,25 +102,3 @@ def _spread(values: tuple[float, ...], last: int) -> list[float]:
     low, extent = min(values), max(values) - min(values)
     shares = ((value - low) / extent if extent > 1e-3 else 0.5 for value in values)
     return [round(_MARGIN + (last - _MARGIN) * share, 1) for share in shares]
-
-
-def _label_drops(nodes: list[Node], width: int, height: int) -> list[int | None]:
-    """Each label goes under its node or else over it, if it covers no node and no earlier label there."""
-    centres = [(node.x * width / 100, node.y * height / 100, node.radius) for node in nodes]
-    taken: list[_Box] = [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in centres]
-    drops = []
-    for node, (x, y, radius) in zip(nodes, centres, strict=True):
-        length = _LETTER * len(node.label)
-        left = x + node.shift - length * {"start": 0, "middle": 0.5, "end": 1}[node.anchor]
-        choices = (radius + _LINE, -radius - 5)
-        boxes = {drop: (left, y + drop - _LINE + 1, left + length, y + drop + 3) for drop in choices}
-        preferred = choices if node.y > 30 else reversed(choices)
-        drop = next((drop for drop in preferred if not any(_overlap(boxes[drop], other) for other in taken)), None)
-        drops.append(drop)
-        if drop is not None:
-            taken.append(boxes[drop])
-    return drops
-
-
-def _overlap(a: _Box, b: _Box) -> bool:
-    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

@@ -16,6 +16,7 @@ from wikiquake.model.story_details import CHARTED_PAGES, StoryDetails
 from wikiquake.model.wikis import language
 from wikiquake.outputs import wording
 from wikiquake.outputs.html.charts import chart_of, sparkline
+from wikiquake.outputs.html.chronicle import chronicle, history_url, remarks_of
 from wikiquake.outputs.html.graph import graph_of
 from wikiquake.outputs.untrusted import link_target, plain
 from wikiquake.wikitext.places import country_names
@@ -90,6 +91,9 @@ _environment.globals.update(
     SIMULATED=wording.SIMULATED,
     asset=asset,
     chart_of=chart_of,
+    chronicle=chronicle,
+    history_url=history_url,
+    remarks_of=remarks_of,
     facts=wording.facts,
     flag_words=wording.flag_words,
     graph_of=graph_of,

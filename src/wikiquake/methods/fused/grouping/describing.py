@@ -35,11 +35,12 @@ def describe(story: Story, input_start: int) -> Event:
     lead = story.lead
     pages = sorted(story.ties, key=lambda page: (page is not lead, -page.size, page.number))
     position = {page: index for index, page in enumerate(pages[:_MAX_PAGES_LISTED])}
-    start, end = min(page.start for page in pages), max(page.end for page in pages)
+    times = [time for page in pages for time in (page.start, page.end, *page.counted_span)]
+    start, end = min(times), max(times)
     flags: list[Flag] = []
     if lead.latest.window_reverts >= max(_CONTESTED_REVERTS, _CONTESTED_SHARE * lead.latest.window_edits):
         flags.append("contested")
-    if start < input_start + _ALREADY_RUNNING_SECONDS:
+    if min(page.start for page in pages) < input_start + _ALREADY_RUNNING_SECONDS:
         flags.append("already_running")
     if any(page.edits for page in pages) and not any(page.has_established for page in pages):
         flags.append("new_editors_only")

@@ -52,6 +52,8 @@ class FollowedPage:
     created: bool = False
     edits: int = 0
     editors: set[int] = field(default_factory=set)
+    # The first and last of those edits. Unlike `start` and `end`, they may be reverts or have been undone.
+    counted_span: tuple[int, ...] = ()
     # For each focused editor, their focus and the time of their latest edit.
     focused: dict[int, tuple[float, int]] = field(default_factory=dict)
     mentions: set[str] = field(default_factory=set)
@@ -190,6 +192,8 @@ class FollowedPage:
         if edit.person:
             self.edits += 1
             self.editors.add(edit.editor)
+            times = (*self.counted_span, edit.made_at)
+            self.counted_span = min(times), max(times)
         traits: list[Trait] = []
         if edit.item and edit.item != self.item:
             self.item = edit.item
