@@ -1,7 +1,7 @@
 """A story's page and judging, as served."""
 
 import re
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 import lxml.html
@@ -59,6 +59,8 @@ def serving(path, **options):
 @pytest.fixture
 def path(tmp_path):
     play(tmp_path / "watch.db", [Batch(edits=EDITS)], methods=(Fused(), Spike()), ends=False)
+    with closing(Store(tmp_path / "watch.db", write=True)) as store:
+        store.set(replay=False, methods={"fused": {}, "spike": {}})
     return tmp_path / "watch.db"
 
 
@@ -96,23 +98,17 @@ def test_a_story_opens_with_its_claims_and_quotes_no_upkeep_or_vandalism(client)
     assert told(page.xpath("(//section)[1]//li[@class='claim']")) == [
         ("01:59", f"“{FIRST}”", [*own, f"{wiki}/w/index.php?diff=11", "https://wire.example/"]),
         ("02:21", f"“{SECOND}”", [*own, f"{wiki}/w/index.php?diff=12", "https://paper.example/"]),
+        ("02:22", "An edit summary reports news (office).", own),
     ]
     assert told(page.xpath("//li[@class='remark']")) == [
         ("02:22", "“the mayor resigned after the tremor”", [*own, f"{url}?diff=13"])
     ]
-    assert words(page).count(SECOND) == 1 + (SECOND in words(page.xpath("//*[@class='headline']")[0]))
+    assert words(page.xpath("//section")[0]).count(SECOND) == 1
 
 
 def test_a_history_is_found_at_any_form_of_address():
     page = Page(wiki="own", title="A", url="https://wiki.example/index.php?title=A", edits=1, editors=1)
     assert history_url(page) == "https://wiki.example/index.php?title=A&action=history"
-
-
-def assert_counts_are_charted(detection):
-    for story in detection.stories(detection.events):
-        for page, bins in zip(story.event.pages, story.activity, strict=False):
-            charted = sum(edits for _, edits in bins)
-            assert charted >= page.edits, page.title
 
 
 def test_the_period_and_the_chart_hold_every_counted_edit():
@@ -128,7 +124,10 @@ def test_the_period_and_the_chart_hold_every_counted_edit():
 
 
 def test_a_real_capture_charts_every_counted_edit(real_data):
-    assert_counts_are_charted(detect(real_data / "captures" / "2015-09-12.csv.gz"))
+    detection = detect(real_data / "captures" / "2015-09-12.csv.gz")
+    for story in detection.stories(detection.events):
+        for page, bins in zip(story.event.pages, story.activity, strict=True):
+            assert sum(edits for _, edits in bins) >= page.edits, page.title
 
 
 @pytest.mark.parametrize(
@@ -207,9 +206,6 @@ def test_a_replay_without_a_store_takes_no_verdicts(tmp_path, monkeypatch):
 
 
 def test_muting_is_guarded_like_judging(path):
-    store = Store(path, write=True)
-    store.set(replay=False)
-    store.close()
     id_ = stored(path)[0].id
     address = f"/api/events/{id_}/mute"
     with serving(path, allowed_hosts=["desk.example"]) as client:

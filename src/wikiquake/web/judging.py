@@ -15,9 +15,10 @@ from pydantic import BaseModel, StrictBool, StringConstraints
 from wikiquake.evaluation.judging import Judgement, Judgements, JudgingSummary
 from wikiquake.model.events import Category, Event
 from wikiquake.web.api import existing_event, gives, json_reply
-from wikiquake.web.catalogue import Catalogue, Query
+from wikiquake.web.catalogue import Catalogue
 from wikiquake.web.guard import Access
 from wikiquake.web.pages import page
+from wikiquake.web.query import Query
 
 _LISTED = 200
 _TipsOnly = Annotated[Literal["tip"] | None, fastapi.Query(description="Tips, in place of the other events.")]

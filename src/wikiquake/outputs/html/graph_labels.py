@@ -54,7 +54,7 @@ def _shortened(title: str, others: list[str], letters: int) -> str:
     """Cut at the end, unless that would cut what sets the title apart."""
     if len(title) <= letters:
         return title
-    shared = max((len(commonprefix([title, other])) for other in others), default=0)
+    shared = max((len(commonprefix([title, other])) for other in others), default=0)  # noqa: RUF071
     if letters - _TELLING <= shared < len(title):
         word = title.rfind(" ", 0, shared) + 1
         rest = title[word if shared - word < letters - _TELLING else shared :]
