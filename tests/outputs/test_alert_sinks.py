@@ -112,7 +112,7 @@ def test_the_terminal_tells_the_story(capsys):
     assert capsys.readouterr().out == (
         "NEW Vell Dam: “The dam burst.”\n"
         "  Cites   https://news.example/a\n"
-        "  From    Wikipedia (en), unverified · Vell Dam · diff\n"
+        "  From    enwiki, unverified · Vell Dam · diff\n"
         "          https://w.example/Dam\n"
         "          https://w.example/Dam?diff=7\n"
         "  Pages   Vell Dam\n"

@@ -6,12 +6,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from wikiquake import knowledge as known
-from wikiquake._support.credentials import Credentials
 from wikiquake._support.progress import Progress, silent
 from wikiquake._support.version import __version__
 from wikiquake.batch.at_once import find_at_once
@@ -22,6 +21,7 @@ from wikiquake.knowledge.page_facts import category_facts
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method, choose_method
 from wikiquake.methods.wikipevent import Retrospective
+from wikiquake.model.addresses import linked_beside
 from wikiquake.model.detection import Detection, InputSummary, Manifest
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.model.events import RANK, Event, Level
@@ -32,6 +32,9 @@ from wikiquake.sources import ReadOptions, Source, load_edits
 from wikiquake.sources.reader import Reader, warn_of_missing_periods
 from wikiquake.sources.selection import Scope, as_typed, wiki_names
 from wikiquake.wikitext.cues.own import CuePaths, takes_cues
+
+if TYPE_CHECKING:
+    from wikiquake._support.credentials import Credentials
 
 # Covers all but the longest stories and, before them, the days of their pages' baselines.
 WARM_UP = timedelta(days=30)
@@ -76,7 +79,7 @@ def detect(
     index: Path | str | None = None,
     wikidata: bool = False,
     contact: str | None = None,
-    credentials: Credentials | None = None,
+    credentials: "Credentials | None" = None,
     columns: Mapping[str, str] | None = None,
     encoding: str = "utf-8",
     time_format: str | None = None,
@@ -140,6 +143,7 @@ def detect(
             and (period.start is None or event.end >= period.start)
             and RANK[event.level] >= RANK[level]
         ]
+        shown = _on_own_wiki(shown, found.inputs)
         manifest = Manifest(
             version=__version__,
             method=method,
@@ -152,6 +156,16 @@ def detect(
             edits=found.tally.edits_by_day(),
         )
         return Detection(_with_categories(shown, found.facts, knowledge), manifest, found.stories)
+
+
+def _on_own_wiki(events: list[Event], inputs: Iterable[InputSummary]) -> list[Event]:
+    """Someone's own wiki is not at the address that its name suggests."""
+    api_url, *others = {summary.api for summary in inputs} or {None}
+    if others or api_url is None:
+        return events
+    from wikiquake._support.http import are_wikimedias
+
+    return events if are_wikimedias(api_url) else [linked_beside(event, api_url) for event in events]
 
 
 def _with_categories(events: list[Event], stated: pl.DataFrame, knowledge: known.Knowledge | None) -> list[Event]:

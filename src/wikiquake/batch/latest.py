@@ -51,7 +51,7 @@ def load_latest(
             if claims:
                 edits = _with_facts(site, _with_claims(site, edits, TEXT_SECONDS / len(names), progress), wikis)
             tables.append(edits)
-            inputs.append(InputSummary(name=site.api.url, format="api", edits=edits.height))
+            inputs.append(InputSummary(name=site.api.url, format="api", edits=edits.height, api=site.api.url))
     return LoadedEdits(merge(tables), tuple(inputs))
 
 

@@ -165,7 +165,6 @@ def detect(
     """Find the events in history dumps, edit tables, saved streams or API replies."""
     # Polars hands memory back after half a second, only to ask for it again for the next slice.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:5000")
-    from wikiquake._support.credentials import Credentials
     from wikiquake.batch import api
     from wikiquake.outputs import check_output, write_events
     from wikiquake.sources import input_paths
@@ -178,6 +177,8 @@ def detect(
     if wikidata or (last and not inputs):
         given["contact"] = contact_for(contact, api_url)
     if last and not inputs:
+        from wikiquake._support.credentials import Credentials
+
         given["credentials"] = Credentials.given(login_host, bot_user, bot_password, oauth_token)
     with showing_progress() as progress:
         detection = api.detect(inputs or None, columns=_column_mapping(column or []), progress=progress, **given)

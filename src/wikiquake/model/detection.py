@@ -29,6 +29,8 @@ class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
     start: datetime | None = None
     end: datetime | None = None
     """The period that an extracted folder covers."""
+    api: str | None = None
+    """The api.php that the edits were fetched from."""
     left_out: dict[str, int] = {}
     """Counts of whatever else was not read, by a phrase that starts with a noun: "revision of deleted pages"."""
 

@@ -23,7 +23,7 @@ def atom_feed(
     for event in events:
         lines = [
             *origin(event),
-            ", ".join([event.level, *facts(event)]),
+            ", ".join([event.level, *facts(event, score=False)]),
             *(development.summary for development in event.developments[-1:]),
             f"Pages: {'; '.join(page.title for page in event.pages[:_PAGES_NAMED])}",
             *event.evidence,

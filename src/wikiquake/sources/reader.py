@@ -34,7 +34,7 @@ from wikiquake.sources.tables.extracted import (
     read_extracted,
     read_redirects,
 )
-from wikiquake.sources.tables.folder_manifest import is_extracted
+from wikiquake.sources.tables.folder_manifest import is_extracted, read_manifest
 from wikiquake.sources.tables.frames import read_frame
 
 if TYPE_CHECKING:
@@ -183,9 +183,15 @@ class Reader:
         folder = self.folders[number]
         with accessing(folder):
             size = sum(file.stat().st_size for file in extracted_files(folder))
-        covered = covered_period(folder)
+        covered, fetched = covered_period(folder), read_manifest(folder).fetched
         self._summaries[number] = InputSummary(
-            name=shown(folder), format="extract", bytes=size, edits=edits, start=covered.start, end=covered.end
+            name=shown(folder),
+            format="extract",
+            bytes=size,
+            edits=edits,
+            start=covered.start,
+            end=covered.end,
+            api=fetched.api if fetched else None,
         )
 
     def _read_dump(self, number: int, file: InputFile, sink: Sink, progress: Progress, *, sort: bool) -> "Seam | None":

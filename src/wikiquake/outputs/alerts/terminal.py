@@ -46,6 +46,13 @@ def render(alert: Alert, screen: Screen) -> bytes:
 
 def _row(label: str, phrases: list[Phrase], screen: Screen) -> Iterator[str]:
     width = screen.width - _INDENT
+    if label.isdecimal():
+        # A briefing's story: its headline, the addresses to check it by, and its facts.
+        headline, *evidence, facts = phrases
+        yield from _linked(headline, screen, width)
+        yield from (screen.link(phrase.url, phrase.url) for phrase in evidence if phrase.url)
+        yield from _linked(facts, screen, width)
+        return
     if label not in _SPELLED_OUT:
         yield from (line for phrase in phrases for line in _linked(phrase, screen, width))
         return
