@@ -1,18 +1,37 @@
 """What only a browser shows of a story's page, the report and judging."""
 
-# The fixtures are imported.
-# ruff: noqa: F401, F811
 from contextlib import closing
 
 import httpx
 import pytest
+from planted import table
 from playwright.sync_api import expect
-from test_browser import EDITS, PERSON, browser, excused, give_verdict, open_story, original, page, serve, store
-from watching import QUAKE, stored
+from watching import QUAKE, burst, play, stored
 
 from wikiquake import dashboard, detect, write_events
 from wikiquake.live.mutes import is_muted
 from wikiquake.live.store import Store
+from wikiquake.sources.feed import Batch
+
+PERSON = "Orla Venn"
+EDITS = table(
+    [
+        *burst(QUAKE, 30, gap=10),
+        *burst("Velmora", 12, 280, gap=10, comment=f"see [[{QUAKE}]]"),
+        *burst(PERSON, 12, 500, who="B"),
+    ]
+)
+
+
+@pytest.fixture
+def store(tmp_path):
+    play(tmp_path / "watch.db", [Batch(edits=EDITS)], ends=False)
+    return tmp_path / "watch.db"
+
+
+def give_verdict(page, judge, button="True event"):
+    page.get_by_label("Your name").fill(judge)
+    page.get_by_role("button", name=button).click()
 
 
 def test_the_middle_label_and_the_slider_keep_their_places_and_paper_has_every_story(page, tmp_path):

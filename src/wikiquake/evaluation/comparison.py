@@ -17,6 +17,7 @@ from wikiquake.evaluation.portal.overlap import Overlap, days_of, overlap, widen
 from wikiquake.evaluation.portal.reading import fetch_portal, read_portal
 from wikiquake.model.detection import Detection
 from wikiquake.model.edits import DEFAULT_WIKI
+from wikiquake.model.events import Level
 from wikiquake.model.wikis import database_name
 from wikiquake.saved import NO_TIME, UNNAMED, read_events
 from wikiquake.sources.api.site import Site
@@ -56,7 +57,7 @@ def evaluate_labels(
     events: Events | Sequence[Events], labels: File | Sequence[File], *, wiki: str = DEFAULT_WIKI
 ) -> LabelEvaluation:
     """Each method's figures. With one labels file for each of several sources, a method's runs are pooled."""
-    runs, files = _runs(events), _files(labels)
+    runs, files = _runs(events, "tip"), _files(labels)
     sources = runs[-1].position + 1
     if len(files) not in (1, sources):
         raise InputError(f"There are {len(files)} labels files for {sources} of events. Give one, or one for each.")
@@ -124,13 +125,13 @@ def _files(given: File | Sequence[File]) -> list[str]:
     return [os.fspath(file) for file in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
-def _runs(events: Events | Sequence[Events]) -> list[_Run]:
+def _runs(events: Events | Sequence[Events], level: Level = "notable") -> list[_Run]:
     runs = []
     for position, source in enumerate([events] if isinstance(events, Detection | str | os.PathLike) else events):
         if isinstance(source, Detection):
             name, whole = f"run {position + 1}", source
         else:
-            name, whole = os.fspath(source), read_events(Path(source), include_merged=True, minimal=True)
+            name, whole = os.fspath(source), read_events(Path(source), include_merged=True, level=level, minimal=True)
         # A method that found nothing is named only in the manifest.
         for method in dict.fromkeys([event.method for event in whole] or whole.manifest.method.split(", ")):
             own = [event for event in whole if event.method == method]
