@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import time
+from contextlib import closing
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -12,6 +14,7 @@ from playwright.sync_api import expect
 from watching import DAY, QUAKE, burst, play, stored
 
 from wikiquake import dashboard, detect, write_events
+from wikiquake.live.store import Store
 from wikiquake.model.detection import Detection
 from wikiquake.model.events import Development
 from wikiquake.sources.feed import Batch
@@ -125,6 +128,50 @@ def test_filters_search_and_the_timeline_live_in_the_url(page, serve, store):
     expect(page.get_by_role("heading", name="No stories match")).to_be_visible()
     follow(page, "Clear")
     expect(headlines(page)).to_have_count(3)
+
+
+def test_a_phone_shows_whole_controls_and_back_resets_them(page, serve, store):
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(serve(store))
+    page.get_by_text("Filters").click()
+    category = page.get_by_role("combobox", name="Category", include_hidden=True)
+    category.select_option("entertainment")
+    for control in page.locator("form :is(input, select, button)").all():
+        box = control.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= 360
+    needed = category.evaluate("select => (select.style.width = 'max-content', select.offsetWidth)")
+    assert needed <= category.evaluate("select => select.parentElement.offsetWidth")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.get_by_text("Filters: entertainment")).to_be_visible()
+    page.go_back()
+    expect(headlines(page)).to_have_count(3)
+    expect(category).to_have_value("")
+
+
+def test_pause_counts_what_waits_and_a_replays_end_is_no_lost_connection(page, store):
+    def set_replay(**more):
+        with closing(Store(store, write=True)) as opened:
+            opened.set(replay=True, **more)
+
+    page.clock.install()
+    set_replay(heartbeat=time.time())
+    with dashboard(store, port=0) as address:
+        with page.expect_response("**/api/changes"):
+            page.goto(address)
+        page.get_by_role("button", name="Pause").click()
+        expect(page.get_by_role("status")).to_have_text("Paused")
+        play(store, [Batch(edits=table(burst("Tam Kessler", 12, DAY + 400, who="E")))], ends=False)
+        page.clock.fast_forward(2000)
+        expect(page.get_by_role("status")).to_have_text("Paused 1 new story waits")
+        expect(headlines(page)).to_have_count(3)
+        page.get_by_role("button", name="Resume").click()
+        page.clock.fast_forward(2000)
+        expect(headlines(page)).to_have_count(4)
+        set_replay(heartbeat=None)
+    expect(page.get_by_text("The replay has ended")).to_be_visible()
+    expect(page.get_by_role("status")).to_have_text("Replay ended")
+    expect(page.get_by_role("alert").get_by_text("connection")).to_be_hidden()
+    expect(page.get_by_role("main")).not_to_contain_text(" ago")
 
 
 def test_a_story_shows_its_growth_and_names_no_editor(page, serve, store):

@@ -68,7 +68,9 @@ class Overview:
     @property
     def ages_from(self) -> datetime | None:
         """The minute that ages are counted from. What has stopped shows times instead."""
-        now = {"stopped": None, "replaying": self.now}.get(self.status.state, datetime.now(UTC))
+        if self.status.state == "stopped":
+            return None
+        now = self.now if self.is_replay else max(filter(None, (self.now, datetime.now(UTC))))
         return now and now.replace(second=0, microsecond=0)
 
 
@@ -139,10 +141,13 @@ class Catalogue:
                 WHERE {where} GROUP BY 1, 2""",
                 values,
             ).fetchall()
-        if not spans:
+            stored = store.sql.execute(
+                f"SELECT (SELECT min(day) FROM event_days WHERE events), (SELECT max(end) / {DAY} FROM events)"
+            ).fetchone()
+        if stored[0] is None and not spans:
             return Timeline([], None, None)
         chosen = [midnight(query.day) // DAY] if query.day else []
-        known = [*chosen, *(day for span in spans for day in span[:2])]
+        known = [*chosen, *(day for day in stored if day is not None), *(day for span in spans for day in span[:2])]
         last = min([max(known), *(max(day + _TIMELINE_DAYS // 2, min(known) + _TIMELINE_DAYS - 1) for day in chosen)])
         first = max(last - _TIMELINE_DAYS + 1, min(known))
         earlier = max((min(end, first - 1) for start, end, _ in spans if start < first), default=None)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
-from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
@@ -69,17 +69,14 @@ class Access:
             return None
         if self.can_write() == "no":
             return 403, "This server is read-only, because others can reach it. Start it with --token to allow judging."
-        if self.token and not self._has_token(headers.get("authorization", "").encode("latin-1")):
+        if self.token and not hmac.compare_digest(
+            headers.get("authorization", "").encode("latin-1"), f"Bearer {self.token}".encode()
+        ):
             return 401, "The token is missing or wrong. Send it as Authorization: Bearer TOKEN."
         length = headers.get("content-length", "0")
         if "transfer-encoding" in headers or not length.isdecimal() or len(length) > 9 or int(length) > MAX_BODY_BYTES:
             return 413, f"A request's body needs a Content-Length of at most {MAX_BODY_BYTES} bytes."
         return None
-
-    def _has_token(self, authorization: bytes) -> bool:
-        """A browser can send other letters than Latin ones only percent-encoded."""
-        wanted = f"Bearer {self.token}".encode()
-        return any(hmac.compare_digest(given, wanted) for given in (authorization, unquote_to_bytes(authorization)))
 
     def _is_named(self, name: str) -> bool:
         return bool(name) and name in map(_host_name, self.allowed_hosts)

@@ -62,7 +62,6 @@ function followChanges() {
   function showHalt(state, detail = "") {
     const halted = byId("halted");
     halted.hidden = !state;
-    byId("health").hidden = Boolean(state);
     halted.firstElementChild.textContent = state;
     halted.lastElementChild.textContent = detail;
     if (state) for (const time of document.querySelectorAll("time[title]")) time.textContent = time.title;
@@ -88,6 +87,7 @@ function followChanges() {
       isStale = false;
       const work = isPaused ? [refresh("header [data-live]"), countWaiting()] : [refresh()];
       await Promise.all(work).catch(reconnect);
+      if (isOver) showHalt("Replay ended");
       await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     }
     isBusy = false;
@@ -118,6 +118,7 @@ function followChanges() {
       disconnect();
       showHalt("Replay ended");
       byId("replay-over").hidden = false;
+      if (byId("title")?.dataset.stopped) byId("title").textContent = byId("title").dataset.stopped;
     });
     source.addEventListener("change", ({ data }) => {
       if (!story || JSON.parse(data).id === story) update();
