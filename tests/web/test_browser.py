@@ -171,7 +171,7 @@ def test_pause_counts_what_waits_and_a_replays_end_is_no_lost_connection(page, s
     expect(page.get_by_text("The replay has ended")).to_be_visible()
     expect(page.get_by_role("status")).to_have_text("Replay ended")
     expect(page.get_by_role("alert").get_by_text("connection")).to_be_hidden()
-    expect(page.get_by_role("main")).not_to_contain_text(" ago")
+    expect(page.locator("time").filter(has_text=re.compile("ago|just now"))).to_have_count(0)
 
 
 def test_a_story_shows_its_growth_and_names_no_editor(page, serve, store):
