@@ -95,10 +95,10 @@ def test_a_story_opens_with_its_claims_and_quotes_no_upkeep_or_vandalism(client)
         return [(entry[0].text, entry[1].text, entry.xpath(".//@href")) for entry in entries]
 
     own = [url, f"{url}?action=history"]
-    assert told(page.xpath("(//section)[1]//li[@class='claim']")) == [
+    assert told(page.xpath("(//section)[1]//li[@class='claim' or @class='sign']")) == [
         ("01:59", f"“{FIRST}”", [*own, f"{wiki}/w/index.php?diff=11", "https://wire.example/"]),
         ("02:21", f"“{SECOND}”", [*own, f"{wiki}/w/index.php?diff=12", "https://paper.example/"]),
-        ("02:22", "An edit summary reports news (office).", own),
+        ("02:22", "An edit summary mentions a change of office.", own),
     ]
     assert told(page.xpath("//li[@class='remark']")) == [
         ("02:22", "“the mayor resigned after the tremor”", [*own, f"{url}?diff=13"])

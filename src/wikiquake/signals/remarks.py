@@ -12,9 +12,9 @@ _PERSONAL = re.compile(r"\[\[|@|…|~2\d|\buser\b|\d+\.\d+\.\d+\.\d+|(?:[0-9a-f]
 # An editor who speaks of themselves, of the page or of their work on it, or who argues, says nothing of the world.
 _CHATTER = re.compile(
     r"""\bI\b|\?|(?i:
-        ^(?:remov|rm\b|delet|trim|clarif|reword|nitpick|fix|correct|chang|mov|replac|restor|rewr)
+        \b(?:remov|rmv?\b|delet|trim|clarif|reword|nitpick|fix|correct|chang|mov(?:e|ing)|replac|restor|rewr|referenc)
         |encyclop|sourc|\b(?:infobox|article|section|table|template|image|photo|lead|lede|tense|edit|page|ref|wiki)s?\b
-        |\b(?:should|please|stop|you|we|wp)\b
+        |\b(?:should|please|stop|you|we|wp|not)\b|n['\u2019]t\b
     )""",
     re.VERBOSE,
 )

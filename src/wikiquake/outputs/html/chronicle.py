@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from wikiquake.model.claims import Basis, Claim
+from wikiquake.model.claims import Basis, Claim, Kind
 from wikiquake.model.events import Event, Page, moment
 from wikiquake.model.story_details import StoryDetails
 
@@ -17,16 +17,26 @@ _UNWORDED: dict[Basis, str] = {
     "source": "The page cites a fresh source.",
     "list": "The name was added to a list of deaths.",
     "wikidata": "Wikidata gained a date of death.",
-    "summary": "An edit summary reports news{of}.",
-    "section": "An edited section’s heading points to news{of}.",
-    "title": "A new page’s title points to news{of}.",
+    "summary": "An edit summary mentions {news}.",
+    "section": "A section’s heading mentions {news}.",
+    "title": "A new page’s title mentions {news}.",
+}
+_NEWS: dict[Kind | None, str] = {
+    "death": "a death",
+    "disaster": "a disaster",
+    "attack": "an attack",
+    "conflict": "a conflict",
+    "election": "an election",
+    "office": "a change of office",
+    "legal": "a legal case",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     at: datetime
-    sort: Literal["claim", "development", "milestone", "remark"]
+    # A sign is a claim without a sentence.
+    sort: Literal["claim", "sign", "development", "milestone", "remark"]
     text: str
     page: Page | None = None
     diff_url: str | None = None
@@ -39,7 +49,7 @@ def chronicle(event: Event) -> list[Entry]:
     entries = [
         Entry(
             at=claim.at,
-            sort="claim",
+            sort="claim" if claim.sentence else "sign",
             text=_words(claim),
             page=pages.get((claim.wiki, claim.title)) or Page(wiki=claim.wiki, title=claim.title, edits=0, editors=0),
             diff_url=claim.diff_url,
@@ -90,4 +100,4 @@ def _view(page: Page, query: str) -> str | None:
 def _words(claim: Claim) -> str:
     if claim.sentence:
         return f"“{claim.sentence}”"
-    return _UNWORDED[claim.basis].format(of=f" ({claim.kind})" if claim.kind else "")
+    return _UNWORDED[claim.basis].format(news=_NEWS.get(claim.kind, f"{claim.kind or 'recent'} news"))
