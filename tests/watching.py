@@ -8,8 +8,9 @@ import msgspec
 from planted import edit
 
 from wikiquake.live.briefing import briefing
+from wikiquake.live.dispatch import Desk, Dispatcher
 from wikiquake.live.health import Problems
-from wikiquake.live.outbox import AlertFilter, Outbox
+from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading
 from wikiquake.live.watcher import Plan, Watcher
 from wikiquake.methods.fused import Fused
@@ -37,14 +38,17 @@ class Script:
             stop.set()
 
 
-def play(path, batches, *, methods=(Fused(),), wanted=AlertFilter(), keep_days=7, backlog=None, ends=True):  # noqa: B008
+def play(path, batches, *, methods=(Fused(),), wanted=AlertFilter(), keep_days=7, backlog=None, ends=True, desks=None):  # noqa: B008
     """Returns what the watch said. Alerts stay queued, for `queued` to read."""
     said = []
     plan = Plan(methods=methods, keep_seconds=keep_days * 86400, asks=False, with_addresses=lambda e: e)
     with closing(Store(path, write=True)) as store:
         if backlog:
             store.set(backlog=[int(time.timestamp()) for time in backlog])
-        watcher = Watcher(store, plan, Outbox(store, wanted, ["desk"]), Problems(said.append))
+        dispatcher = Dispatcher(store, desks or [Desk(wanted=wanted, destinations=["desk"])])
+        with store.transaction():
+            dispatcher.take_over()
+        watcher = Watcher(store, plan, dispatcher, Problems(said.append))
         watcher.run(Script(batches, ends), threading.Event(), lambda closed: None)
     return said
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from wikiquake.fetching import fetch
     from wikiquake.fetching.downloads import download
     from wikiquake.knowledge import build_index
+    from wikiquake.live.routes import Route
     from wikiquake.live.running import watch
     from wikiquake.live.settings import WatchSettings
     from wikiquake.model.detection import Detection, Manifest
@@ -32,6 +33,7 @@ __all__ = [
     "InputError",
     "Manifest",
     "Page",
+    "Route",
     "Simulation",
     "SkippedRowsWarning",
     "WatchSettings",
@@ -65,6 +67,7 @@ _HOMES = {
     "extract": "extraction",
     "read_events": "saved",
     "fetch": "fetching",
+    "Route": "live.routes",
     "watch": "live.running",
     "WatchSettings": "live.settings",
     "write_events": "outputs",

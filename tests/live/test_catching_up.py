@@ -10,7 +10,9 @@ from planted import at, edit, table
 from watching import DAY, QUAKE, burst, play, queued
 
 from wikiquake.live import backlog, courier
+from wikiquake.live.dispatch import Desk, Dispatcher
 from wikiquake.live.health import Problems, read_status
+from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading
 from wikiquake.outputs.alerts import FileSink, TerminalSink, webhook
 from wikiquake.sources.feed import Batch, Deletion
@@ -73,7 +75,7 @@ def test_every_kind_of_destination_gets_the_briefing(path, clock, tmp_path, caps
     with serving(lambda _: {}) as hook, closing(Store(path, write=True)) as store:
         hooks = [webhook(f"{kind}:{hook.url}") for kind in ("slack", "discord", "json")]
         sinks = [TerminalSink(), FileSink(tmp_path / "alerts"), *hooks]
-        courier.readdress(store, sinks)
+        Dispatcher(store, [Desk(wanted=AlertFilter(), destinations=[sink.id for sink in sinks])]).take_over()
         for sink in sinks:
             next(courier.deliver(store, sink, Problems(pytest.fail), threading.Event()))
     texts = [capsys.readouterr().out, (tmp_path / "alerts").read_text(), *(str(post["body"]) for post in hook.asked)]

@@ -15,8 +15,9 @@ from watching import Script, as_json, bytes_on_disk, play, queued, stored
 
 from wikiquake import WatchSettings, detect, read_edits, watch
 from wikiquake.live import texts as live_texts
+from wikiquake.live.dispatch import Desk, Dispatcher
 from wikiquake.live.health import Problems, read_status
-from wikiquake.live.outbox import AlertFilter, Outbox
+from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading
 from wikiquake.live.text_queue import TextQueue
 from wikiquake.live.watcher import Plan, Watcher
@@ -58,7 +59,12 @@ def follow(path, wiki, steps, clock=time.monotonic):
 
         plan = Plan(methods=[Fused()], keep_seconds=86400, asks=False, with_addresses=lambda e: e, texts=queue)
         said = []
-        watcher = Watcher(store, plan, Outbox(store, AlertFilter(level="tip"), ["desk"]), Problems(said.append))
+        watcher = Watcher(
+            store,
+            plan,
+            Dispatcher(store, [Desk(wanted=AlertFilter(level="tip"), destinations=["desk"])]),
+            Problems(said.append),
+        )
         watcher.run(Script(batches(), ends=False), threading.Event(), lambda _: None)
     return said
 

@@ -44,7 +44,7 @@ EVENTS = [
 )
 def test_alerts_briefings_and_the_api_choose_alike(tmp_path, chosen, ids):
     settings = WatchSettings(**{name: [value] for name, value in chosen.items()})
-    assert [event.id for event in EVENTS if settings.alert_filter().passes(event)] == list(ids)
+    assert [event.id for event in EVENTS if settings.routes()[0].alert_filter().passes(event)] == list(ids)
     store = Store(tmp_path / "store.db", write=True)
     with store.transaction():
         for event in EVENTS:

@@ -15,6 +15,7 @@ from wikiquake.live.health import read_status
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading, sole_writer
 from wikiquake.live.topics import Topics
+from wikiquake.live.watchlists import Watchlist
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.spike import Spike
 from wikiquake.model.alerts import Quote
@@ -113,7 +114,7 @@ def test_a_story_is_not_told_again_after_a_merge(path):
         (AlertFilter(level="notable"), [QUAKE, "Orla Venn", "Tarnhold"]),
         (AlertFilter(wikis=["dewiki"]), ["Tarnhold"]),
         (AlertFilter(topics=Topics(["disaster"])), [QUAKE]),
-        (AlertFilter(level="notable", titles=["orla venn"]), ["Orla Venn"]),
+        (AlertFilter(level="notable", watchlist=Watchlist(["orla venn"])), ["Orla Venn"]),
     ],
 )
 def test_filters(path, wanted, expected):

@@ -9,6 +9,8 @@ from typer import BadParameter, Context, Option
 MAX_CONFIG_KIB = 64
 # tomllib's memory grows with the square of a dotted key's length.
 MAX_DOTS = 4000
+# The key of the tables, in the file and in the context's `meta`.
+ROUTES = "route"
 
 
 def read_text(path: Path, max_kib: int) -> str:
@@ -31,6 +33,9 @@ def _load(context: Context, path: Path | None) -> None:
     except (OSError, ValueError, RecursionError) as error:
         cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise BadParameter(f"{path}: {cause}. Give a TOML file with options as its keys.") from None
+    tables = context.meta[ROUTES] = settings.pop(ROUTES, [])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise BadParameter(f"{path}: start each route with a line of [[route]], in double brackets.")
     options = {flag.lstrip("-"): option for option in context.command.params for flag in option.opts}
     defaults = {}
     for key, value in settings.items():

@@ -5,15 +5,17 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from typer import Option
+from typer import Context, Option
 
 from wikiquake.cli.contact import contact_for_wikimedia
 from wikiquake.cli.options import BotPasswordOption, BotUserOption, ContactOption, LoginHostOption, OauthTokenOption
 from wikiquake.cli.watch import Texts
 from wikiquake.cli.watch_config import load_as_watch
+from wikiquake.cli.routes import configured_routes
 
 
 def doctor(
+    context: Context,
     wiki: Annotated[Texts, Option(metavar="NAME", help="The first one's API and dumps are tried.")] = None,
     stream: Annotated[
         Literal["page_change", "recentchange"], Option(help="Wikimedia's stream of edits.")
@@ -51,7 +53,7 @@ def doctor(
         dumps_url=dumps_url,
         contact=contact,
         credentials=Credentials.given(login_host, bot_user, bot_password, oauth_token),
-        webhook=webhook or (),
+        webhook=[*(webhook or ()), *(address for route in configured_routes(context) for address in route.webhook)],
         post=post,
     )
     if not contact and any(map(targets.asks_wikimedia, targets.addresses)):

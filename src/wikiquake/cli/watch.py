@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Context, Option
 
-from wikiquake.cli.config import ConfigOption, read_text
+from wikiquake.cli.config import ConfigOption
 from wikiquake.cli.contact import contact_for
 from wikiquake.cli.options import (
     BotPasswordOption,
@@ -24,6 +24,7 @@ from wikiquake.cli.options import (
     OauthTokenOption,
 )
 from wikiquake.cli.reporting import say
+from wikiquake.cli.routes import configured_routes, mute_entries, watchlist_entries
 from wikiquake.cli.serve import (
     LOOPBACK,
     AllowHostOption,
@@ -39,10 +40,10 @@ if TYPE_CHECKING:
     from wikiquake.live.store import Store
 
 Texts = list[str] | None
-_MAX_WATCHLIST_KIB = 32 << 10
 
 
 def watch(
+    context: Context,
     wiki: Annotated[Texts, Option(metavar="NAME", help="Repeatable, or `all`. Default: enwiki.")] = None,
     store: Annotated[
         Path | None, Option(metavar="FILE", help="Default: wikiquake.db; for a replay, none is kept.")
@@ -88,6 +89,12 @@ def watch(
     watchlist: Annotated[
         Path | None, Option(metavar="FILE", help="Alert only on these pages, one title a line.")
     ] = None,
+    title: Annotated[Texts, Option(metavar="ENTRY", help="One more line of the watchlist; repeatable.")] = None,
+    mutelist: Annotated[Path | None, Option(metavar="FILE", help="Never alert on these; like a watchlist.")] = None,
+    mute: Annotated[Texts, Option(metavar="ENTRY", help="One more line of the mutelist; repeatable.")] = None,
+    digest: Annotated[Texts, Option(metavar="HH:MM", help="Send what is new daily at this time; repeatable.")] = None,
+    digest_only: Annotated[bool, Option("--digest-only", help="Send digests in place of alerts.")] = False,
+    tz: Annotated[str, Option(metavar="ZONE", help="Of the digests, such as Europe/Paris.")] = "UTC",
     dashboard: Annotated[
         bool | None, Option(help="Default: yes, but for a flat-out replay with no --port.", show_default=False)
     ] = None,
@@ -106,9 +113,10 @@ def watch(
     from wikiquake.live.settings import WatchSettings
     from wikiquake.model.period import parse_duration
 
-    _check_distinct(
-        {"--store": store, "--alerts": alerts, "--replay": Path(replay) if replay else None, "--watchlist": watchlist}
-    )
+    routes = configured_routes(context)
+    files = {"--store": store, "--alerts": alerts, "--replay": Path(replay) if replay else None}
+    files |= {f"`alerts` of route {route.name!r}": route.alerts for route in routes}
+    _check_distinct(files | {"--watchlist": watchlist, "--mutelist": mutelist})
     settings = WatchSettings(
         store=store,
         wiki=wiki or (),
@@ -132,7 +140,12 @@ def watch(
         category=category or (),
         kind=kind or (),
         country=country or (),
-        title=_titles(watchlist) if watchlist else (),
+        title=watchlist_entries(title, watchlist),
+        mute=mute_entries(mute, mutelist),
+        tz=tz,
+        digest=digest or (),
+        digest_only=digest_only,
+        route=routes,
     )
     if replay is None:
         settings = replace(settings, contact=contact_for(contact, stream_url or api_url, api_url or stream_url))
@@ -170,16 +183,6 @@ def _parameter(pair: str) -> tuple[str, Any]:
         return name.replace("-", "_"), json.loads(value.lower())
     except ValueError:
         return name.replace("-", "_"), value
-
-
-def _titles(path: Path) -> list[str]:
-    try:
-        titles = [line for line in read_text(path, _MAX_WATCHLIST_KIB).splitlines() if line.strip()]
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: {error}. Give a UTF-8 file with one title a line.") from error
-    if not titles:
-        raise InputError(f"{path}: the watchlist is empty, so nothing would be told. Write one title a line.")
-    return titles
 
 
 def _check_distinct(paths: dict[str, Path | None]) -> None:

@@ -15,7 +15,9 @@ def load_as_watch(context: Context, path: Path | None) -> None:
     if path is not None:
         reader = typer.Typer()
         reader.command()(watch)
-        context.default_map = typer.main.get_command(reader).make_context("watch", ["--config", str(path)]).default_map
+        read = typer.main.get_command(reader).make_context("watch", ["--config", str(path)])
+        context.default_map = read.default_map
+        context.meta.update(read.meta)
 
 
 def _load_wiki_access(context: Context, path: Path | None) -> None:

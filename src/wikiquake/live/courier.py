@@ -1,6 +1,5 @@
 """Background threads that deliver the queued alerts until they arrive."""
 
-import json
 import threading
 from collections.abc import Iterator, Sequence
 
@@ -105,24 +104,6 @@ def _completed(alert: Alert, store: Store) -> Alert | None:
         return None
     briefing = msgspec.structs.replace(alert.briefing, ids=ids, events=events)
     return msgspec.structs.replace(alert, event=events[0], briefing=briefing)
-
-
-def readdress(store: Store, sinks: Sequence[Sink]) -> int:
-    """A new destination inherits what waits for one that has gone, as when an address is corrected.
-
-    Returns how many alerts are still for a destination that is not there.
-    """
-    present, known = [sink.id for sink in sinks], store.get("destinations", [])
-    gone = "FROM deliveries WHERE destination NOT IN (SELECT value FROM json_each(?))"
-    new = [destination for destination in present if destination not in known]
-    for destination in new:
-        store.sql.execute(
-            f"INSERT OR IGNORE INTO deliveries SELECT ?, alert {gone}", (destination, json.dumps(present))
-        )
-    if new:
-        store.sql.execute(f"DELETE {gone}", (json.dumps(present),))
-    store.set(destinations=present)
-    return int(store.sql.execute(f"SELECT count(*) {gone}", (json.dumps(present),)).fetchone()[0])
 
 
 def undelivered(store: Store, sinks: Sequence[Sink]) -> int:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from wikiquake.live.claim_log import Amendment, amend, hide_claims, logged_claims
 from wikiquake.live.detectors import Detectors
+from wikiquake.live.dispatch import put_right
 from wikiquake.live.event_table import events_with_page, save_event, select_events
 from wikiquake.live.lookups import without_page
 from wikiquake.live.moves import suppressed_page, titles_of
-from wikiquake.live.outbox import AlertFilter, Outbox
 from wikiquake.live.store import Store
 from wikiquake.live.tombstones import blank_in_log
 from wikiquake.methods.fused.grouping.describing import development_without_sections, event_without_sections
@@ -95,10 +95,7 @@ def _erase_revisions(
 
 
 def _put_right(store: Store, ids: Collection[str]) -> None:
-    """Retract or correct what was told of these events. No filter applies to that."""
-    outbox = Outbox(store, AlertFilter(), store.get("destinations", []))
-    for event in select_events(store, f"id {_AMONG}", (json.dumps(list(ids)),)):
-        outbox.put_right(event)
+    put_right(store, select_events(store, f"id {_AMONG}", (json.dumps(list(ids)),)))
 
 
 def _events_quoting(store: Store, wiki: str, revisions: set[int]) -> list[Event]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from wikiquake.live.detectors import Detectors
+from wikiquake.live.dispatch import Dispatcher
 from wikiquake.live.event_table import events_with_page, select_events
-from wikiquake.live.outbox import Outbox
 from wikiquake.live.store import Store
 from wikiquake.model.events import Event, ranked
 
 
-def reconcile(found: Mapping[str, Event], detectors: Detectors, store: Store, outbox: Outbox) -> list[Event]:
+def reconcile(found: Mapping[str, Event], detectors: Detectors, store: Store, dispatcher: Dispatcher) -> list[Event]:
     """The events to save, so that running stories keep their ids and none is announced twice."""
     orphans = {event.id: event for event in select_events(store, "status IN ('active', 'retracted')")}
     running = [event for event in ranked(found.values()) if event.status in ("active", "retracted")]
@@ -24,7 +24,7 @@ def reconcile(found: Mapping[str, Event], detectors: Detectors, store: Store, ou
         if stored := next((other for other in _sharing_a_page(event, store) if other.id in orphans), None):
             detectors.adopt(event, orphans.pop(stored.id))
         elif event.status == "active":
-            outbox.pass_over(event)
+            dispatcher.pass_over(event)
             changed.append(event)
     return changed + [replace(event, status="ended") for event in orphans.values() if event.status == "active"]
 

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import asdict
 from functools import partial
@@ -14,15 +14,14 @@ from typing import TypeVar
 from wikiquake._support.phrases import counted
 from wikiquake.errors import InputError
 from wikiquake.live import courier
+from wikiquake.live.dispatch import Dispatcher
 from wikiquake.live.health import Problems, write_status
 from wikiquake.live.keeper import Keeper, StoreGoneError
-from wikiquake.live.outbox import Outbox
 from wikiquake.live.settings import WatchSettings
 from wikiquake.live.store import Store, damaged, is_damage, is_store_failure, sole_writer
 from wikiquake.live.supervisor import FAILURES, Supervisor, cause_of
 from wikiquake.live.watcher import Plan, Watcher
-from wikiquake.live.wiring import Wikis, open_replay, open_sinks
-from wikiquake.outputs.alerts import Sink
+from wikiquake.live.wiring import Wikis, open_replay, open_routes
 from wikiquake.wikitext.cues.own import using_cues
 
 _Result = TypeVar("_Result")
@@ -102,7 +101,7 @@ class _Run:
             for warning in warnings:
                 problems.say(f"warning: {warning}")
         self._wikis = Wikis(settings, resources)
-        self._sinks: Sequence[Sink] = open_sinks(settings, resources)
+        self._desks, self._sinks = open_routes(settings, resources, problems.say)
 
     def persist(self, path: Path, work: Callable[[], _Result]) -> _Result:
         """Try again after any failure but a mistake of the user's, a refusal of the system's, or a damaged store."""
@@ -153,7 +152,7 @@ class _Run:
                 now = int(time.time())
                 store.set(backlog=[now - int(self._settings.rewind.total_seconds()), now])
             methods = {name: asdict(method) for name, method in self._methods.items()}
-            if stranded := courier.readdress(store, self._sinks):
+            if stranded := Dispatcher(store, self._desks).take_over():
                 self.problems.say(f"{counted(stranded, 'alert')} kept for a destination that is no longer given")
             store.set(source=self._source, replay=self._replay is not None, methods=methods)
 
@@ -167,12 +166,11 @@ class _Run:
             is_watched=wikis.is_watched,
             texts=wikis.text_queue(),
         )
-        destinations = [sink.id for sink in self._sinks]
-        outbox = Outbox(store, settings.alert_filter(), destinations)
-        watcher = Watcher(store, plan, outbox, self.problems)
+        dispatcher = Dispatcher(store, self._desks)
+        watcher = Watcher(store, plan, dispatcher, self.problems)
         since, _ = store.get("backlog") or (0, 0)
         feed = self._replay or wikis.feed(since)
-        catching_up = outbox.backlog.is_behind
+        catching_up = dispatcher.backlog.is_behind
         if self._replay is None:
             wanted = ", ".join(settings.wikis) or "every wiki"
             self.problems.say(
@@ -182,7 +180,7 @@ class _Run:
         def after_batch(closed: int | None) -> None:
             nonlocal catching_up
             keeper.check()
-            if catching_up and outbox.backlog.is_over:
+            if catching_up and dispatcher.backlog.is_over:
                 catching_up = False
                 self._on_caught_up(store)
 

@@ -64,15 +64,20 @@ CREATE TABLE quotes (event TEXT, at INTEGER, wiki TEXT, title TEXT, rev_id INTEG
 -- Revisions that the wiki has hidden, and that must not be quoted.
 CREATE TABLE erased (wiki TEXT, rev_id INTEGER, PRIMARY KEY (wiki, rev_id)) WITHOUT ROWID;
 
--- The stories that have been told, and how far. A `silent` one belongs to the first start's backlog.
+-- The stories that each route has been told, and how far. A `silent` one has had no alert of its own.
 -- `quoted` is JSON, and tells the claims that its alerts repeated by their edits and hashes.
 CREATE TABLE threads (
-    event TEXT PRIMARY KEY, thread TEXT NOT NULL, told_until INTEGER NOT NULL, turns INTEGER NOT NULL,
+    event TEXT, route TEXT, thread TEXT NOT NULL, told_until INTEGER NOT NULL, turns INTEGER NOT NULL,
     silent INTEGER NOT NULL, editors INTEGER NOT NULL, level TEXT NOT NULL DEFAULT 'notable',
-    corrections INTEGER NOT NULL DEFAULT 0, newest_claim INTEGER NOT NULL DEFAULT 0, quoted TEXT NOT NULL DEFAULT '[]'
+    corrections INTEGER NOT NULL DEFAULT 0, newest_claim INTEGER NOT NULL DEFAULT 0, quoted TEXT NOT NULL DEFAULT '[]',
+    PRIMARY KEY (event, route)
 ) WITHOUT ROWID;
--- Alerts that some destination still awaits. Only format 1 used `ready_at`.
-CREATE TABLE alerts (seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, ready_at REAL NOT NULL, body BLOB NOT NULL);
+-- Alerts that some destination still awaits. `key` ends with the route's name, and the default route's is
+-- empty. Only format 1 used `ready_at`.
+CREATE TABLE alerts (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, ready_at REAL NOT NULL, body BLOB NOT NULL,
+    route TEXT NOT NULL DEFAULT ''
+);
 -- `destination` is a hash, never an address.
 CREATE TABLE deliveries (destination TEXT, alert INTEGER, PRIMARY KEY (destination, alert)) WITHOUT ROWID;
 

@@ -6,13 +6,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-import polars as pl
-
 from wikiquake._support.credentials import Credentials
 from wikiquake._support.http import are_wikimedias
 from wikiquake.errors import InputError
-from wikiquake.live.outbox import AlertFilter
-from wikiquake.live.topics import Topics
+from wikiquake.live.routes import ALL_WIKIS, Route, blamed_on
 from wikiquake.methods.registry import METHODS, CausalMethod, choose_method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.edits import DEFAULT_WIKI
@@ -24,7 +21,6 @@ from wikiquake.sources.selection import as_typed, wiki_names
 from wikiquake.wikitext.cues.own import CuePaths
 
 _LIVE_UPDATE_MINUTES = 10
-_ALL = "allwiki"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,10 +53,18 @@ class WatchSettings:
     kind: Sequence[str] = ()
     country: Sequence[str] = ()
     title: Sequence[str] = ()
+    mute: Sequence[str] = ()
+    tz: str = "UTC"
+    digest: Sequence[str] = ()
+    digest_only: bool = False
+    # Beside the default route, which the options above make.
+    route: Sequence[Route] = ()
     cues: CuePaths = None
 
     def __post_init__(self) -> None:
-        self.topics()
+        names = [route.name for route in self.routes()]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"two routes are named {repeated[0]!r}. Give each its own name.")
         if self.replay is not None and (self.stream_url or self.api_url):
             raise InputError("--replay is offline. Leave out --stream-url and --api-url.")
         if self.speed is not None and (self.replay is None or not 0 < self.speed < 1e9):
@@ -68,14 +72,19 @@ class WatchSettings:
         if self.replay is None and are_wikimedias(self.stream_url or self.api_url):
             for option, names in (("--wiki", self.wiki), ("--alert-wiki", self.alert_wiki)):
                 for name in as_typed(names):
-                    if database_name(name) != _ALL:
+                    if database_name(name) != ALL_WIKIS:
                         check_wikimedia_has(name, option)
+            for route in self.route:
+                with blamed_on(route.name):
+                    for name in as_typed(route.wiki):
+                        if database_name(name) != ALL_WIKIS:
+                            check_wikimedia_has(name, "wiki")
 
     @property
     def wikis(self) -> list[str]:
         """Empty is all. A replay or someone's own wiki gives what it has, and the stream English."""
         named = wiki_names(self.wiki)
-        if _ALL in named:
+        if ALL_WIKIS in named:
             return []
         return named or ([] if self.replay is not None or self.api_url else [DEFAULT_WIKI])
 
@@ -97,16 +106,7 @@ class WatchSettings:
         choose_method(names[0], unused)
         return chosen
 
-    def topics(self) -> Topics:
-        return Topics.named(self.category, self.kind, self.country)
-
-    def alert_filter(self) -> AlertFilter:
-        titles = (
-            pl.Series(self.title, dtype=pl.String).str.replace_all(r"[_\s]+", " ").str.strip_chars().str.normalize()
-        )
-        return AlertFilter(
-            level=self.level,
-            wikis=[] if _ALL in wiki_names(self.alert_wiki) else wiki_names(self.alert_wiki),
-            topics=self.topics(),
-            titles={title.casefold() for title in titles if title},
-        )
+    def routes(self) -> list[Route]:
+        """The default route comes first."""
+        shared = {item.name: getattr(self, item.name) for item in fields(Route) if item.name not in ("name", "wiki")}
+        return [Route(name="", wiki=self.alert_wiki, **shared), *self.route]

@@ -24,17 +24,20 @@ from wikiquake.sources.tables.store_log import (
 _BUSY_SECONDS = 30
 _WAL_BYTES_KEPT = 32 << 20
 _TO_FORMAT_2 = (
-    "ALTER TABLE threads ADD COLUMN level TEXT NOT NULL DEFAULT 'notable'",
-    "ALTER TABLE threads ADD COLUMN corrections INTEGER NOT NULL DEFAULT 0",
-    "ALTER TABLE threads ADD COLUMN newest_claim INTEGER NOT NULL DEFAULT 0",
-    "ALTER TABLE threads ADD COLUMN quoted TEXT NOT NULL DEFAULT '[]'",
-    "UPDATE threads SET level = 'breaking' WHERE event IN (SELECT id FROM events WHERE level = 'breaking')",
+    "ALTER TABLE threads RENAME TO threads_1",
+    "ALTER TABLE alerts ADD COLUMN route TEXT NOT NULL DEFAULT ''",
     "DROP TRIGGER count_new_event",
     "DROP TRIGGER count_merge",
     *(f"DROP INDEX events_by_{order}" for order in ("rise", "score", "detected_at")),
     "UPDATE events SET titles = search_text(body)",
 )
-_REMADE_IN_FORMAT_2 = r"CREATE TRIGGER.*?END;|CREATE INDEX events_by_(?:rise|score|detected_at) .*?;"
+_REMADE_IN_FORMAT_2 = r"CREATE TRIGGER.*?END;|CREATE (?:INDEX events_by_(?:rise|score|detected_at)|TABLE threads) .*?;"
+_THREADS_TO_DEFAULT_ROUTE = (
+    """INSERT INTO threads (event, route, thread, told_until, turns, silent, editors)
+    SELECT event, '', thread, told_until, turns, silent, editors FROM threads_1""",
+    "UPDATE threads SET level = 'breaking' WHERE event IN (SELECT id FROM events WHERE level = 'breaking')",
+    "DROP TABLE threads_1",
+)
 
 
 def _schema() -> str:
@@ -100,7 +103,11 @@ class Store:
         with self.transaction():
             for name, sql_type in ADDED_IN_FORMAT_2.items():
                 self.sql.execute(f"ALTER TABLE edits ADD COLUMN {name} {sql_type}")
-            for statement in (*_TO_FORMAT_2, *re.findall(_REMADE_IN_FORMAT_2, _schema(), re.DOTALL)):
+            for statement in (
+                *_TO_FORMAT_2,
+                *re.findall(_REMADE_IN_FORMAT_2, _schema(), re.DOTALL),
+                *_THREADS_TO_DEFAULT_ROUTE,
+            ):
                 self.sql.execute(statement)
             self.sql.execute(f"PRAGMA user_version = {STORE_FORMAT_VERSION}")
 

@@ -15,6 +15,7 @@ from wikiquake._support.phrases import counted
 from wikiquake.live.activity import record_activity
 from wikiquake.live.clock_repair import set_back
 from wikiquake.live.detectors import Detectors
+from wikiquake.live.dispatch import Dispatcher
 from wikiquake.live.erasure import erase
 from wikiquake.live.event_table import events_with_page, save_event
 from wikiquake.live.faults import Search, is_fault, name_of
@@ -22,7 +23,6 @@ from wikiquake.live.health import Missing, Problems, note_set_aside, write_statu
 from wikiquake.live.intake import Intake
 from wikiquake.live.lookups import Lookups
 from wikiquake.live.moves import MovesAndDeletions, titles_of
-from wikiquake.live.outbox import Outbox
 from wikiquake.live.recovery import reconcile
 from wikiquake.live.store import Store
 from wikiquake.live.supervisor import FAILURES, cause_of
@@ -55,8 +55,8 @@ class Plan:
 
 
 class Watcher:
-    def __init__(self, store: Store, plan: Plan, outbox: Outbox, problems: Problems) -> None:
-        self._store, self._plan, self._outbox, self._problems = store, plan, outbox, problems
+    def __init__(self, store: Store, plan: Plan, dispatcher: Dispatcher, problems: Problems) -> None:
+        self._store, self._plan, self._dispatcher, self._problems = store, plan, dispatcher, problems
         self.lookups = Lookups(store)
         self._texts = plan.texts and Texts(store, plan.texts, problems)
         self._erased = False
@@ -128,14 +128,14 @@ class Watcher:
 
     def _start(self, _: Batch) -> None:
         found = self._restore(self._problems.say)
-        self._outbox.backlog.locate(self._detectors.closed)
+        self._dispatcher.backlog.locate(self._detectors.closed)
         if found is not None:
             self._problems.say(
                 "no checkpoint fits this version and these methods, so detection was rebuilt from the stored edits"
             )
             self._apart(
                 "the matching of stories after a rebuild",
-                lambda: self._save(reconcile(found, self._detectors, self._store, self._outbox)),
+                lambda: self._save(reconcile(found, self._detectors, self._store, self._dispatcher)),
             )
             self._checkpoint()
         self._retry_erasures()
@@ -165,7 +165,7 @@ class Watcher:
     def _consume(self, batch: Batch) -> None:
         store = self._store
         self._apart("the answer to a lookup", self._take_answers)
-        self._outbox.backlog.locate(self._detectors.closed, batch.now)
+        self._dispatcher.backlog.locate(self._detectors.closed, batch.now)
         self._detect(batch)
         for item in batch.news:
             if not isinstance(item, Suppression):
@@ -177,8 +177,8 @@ class Watcher:
             self._retry_erasures()
         for gap in batch.gaps:
             self._apart("a gap", partial(self._note_gap, gap))
-        self._outbox.backlog.follow(self._detectors.closed, batch.trouble is not None, self._problems)
-        self._apart("a briefing", partial(self._outbox.brief, self._detectors.closed or 0))
+        self._dispatcher.backlog.follow(self._detectors.closed, batch.trouble is not None, self._problems)
+        self._apart("a briefing", partial(self._dispatcher.brief, self._detectors.closed))
         store.set(closed=self._detectors.closed, position=batch.position or store.get("position"))
         write_status(store, self._problems)
 
@@ -224,7 +224,7 @@ class Watcher:
         shown = self._plan.with_addresses(self._moves.apply(event))
         record_activity(self._store, shown)
         save_event(self._store, shown)
-        self._outbox.consider(shown)
+        self._dispatcher.consider(shown)
 
     def _failure_to_erase(self, news: Suppression) -> str | None:
         self._erased = True

@@ -5,7 +5,7 @@ import hashlib
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,9 @@ from msgspec.structs import replace
 
 from wikiquake import knowledge as known
 from wikiquake._support.http import are_wikimedias
+from wikiquake.errors import InputError
+from wikiquake.live.dispatch import Desk
+from wikiquake.live.routes import Route, blamed_on
 from wikiquake.live.settings import WatchSettings
 from wikiquake.live.text_queue import TextQueue
 from wikiquake.model.addresses import linked_beside, with_links
@@ -36,13 +39,46 @@ _MAX_UNTYPED_PAGES = 2000
 _FRESH_SECONDS = 1800
 
 
-def open_sinks(settings: WatchSettings, resources: ExitStack) -> list[Sink]:
-    sinks: list[Sink] = [webhook(address) for address in dict.fromkeys(settings.webhook)]
-    if settings.alerts:
-        sinks.append(FileSink(settings.alerts))
-    if settings.format != "none":
-        sinks.append(TerminalSink(settings.format))
-    return [resources.enter_context(closing(sink)) for sink in sinks]
+def open_routes(
+    settings: WatchSettings, resources: ExitStack, say: Callable[[str], None]
+) -> tuple[list[Desk], list[Sink]]:
+    desks, sinks, owners = [], [], dict[str, str]()
+    for route in settings.routes():
+        with blamed_on(route.name):
+            own = {sink.id: resources.enter_context(closing(sink)) for sink in _sinks(route)}
+            for sink in own.values():
+                if (other := owners.setdefault(sink.id, route.name)) != route.name:
+                    raise InputError(_shared(sink, other))
+                sink.name += f" (route {route.name})" if route.name else ""
+        wanted = route.alert_filter(settings.wikis)
+        for warning in route.warnings(wanted, settings.wikis):
+            say(f"warning: {warning}")
+        sinks += own.values()
+        desks.append(
+            Desk(
+                name=route.name,
+                wanted=wanted,
+                destinations=list(own),
+                schedule=route.schedule(),
+                digest_only=route.digest_only,
+                fingerprint=route.fingerprint(),
+            )
+        )
+    return desks, sinks
+
+
+def _sinks(route: Route) -> Iterator[Sink]:
+    yield from map(webhook, route.webhook)
+    if route.alerts:
+        yield FileSink(route.alerts)
+    if route.format != "none":
+        yield TerminalSink(route.format)
+
+
+def _shared(sink: Sink, other: str) -> str:
+    owner = f"route {other!r}" if other else "the default route"
+    fix = 'Set format = "none" there.' if isinstance(sink, TerminalSink) else "Give it to one route."
+    return f"{sink.name} also belongs to {owner}, and would be told stories twice. {fix}"
 
 
 def open_replay(settings: WatchSettings) -> tuple[Replay, str, list[str]]:
