@@ -27,7 +27,14 @@ def path(tmp_path):
 
 def desk(name, to=None, **options):
     route = Route(name=name, format="table", **options)
-    return Desk(name=name, wanted=route.alert_filter(), destinations=[to or name], schedule=route.schedule(), digest_only=route.digest_only, fingerprint=route.fingerprint())
+    return Desk(
+        name=name,
+        wanted=route.alert_filter(),
+        destinations=[to or name],
+        schedule=route.schedule(),
+        digest_only=route.digest_only,
+        fingerprint=route.fingerprint(),
+    )
 
 
 def run(path, desks, *batches):

@@ -50,7 +50,7 @@ def test_alerts_briefings_and_the_api_choose_alike(tmp_path, chosen, ids):
         for event in EVENTS:
             save_event(store, event)
     catalogue = Catalogue(store.path)
-    found = briefing(store, topics=settings.topics()), catalogue.events(Query(**chosen))[0]
+    found = briefing(store, topics=settings.routes()[0].alert_filter().topics), catalogue.events(Query(**chosen))[0]
     catalogue.close()
     store.close()
     assert [[event.id for event in events] for events in found] == [list(ids)] * 2

@@ -9,9 +9,9 @@ from typer import Context, Option
 
 from wikiquake.cli.contact import contact_for_wikimedia
 from wikiquake.cli.options import BotPasswordOption, BotUserOption, ContactOption, LoginHostOption, OauthTokenOption
+from wikiquake.cli.routes import configured_routes
 from wikiquake.cli.watch import Texts
 from wikiquake.cli.watch_config import load_as_watch
-from wikiquake.cli.routes import configured_routes
 
 
 def doctor(

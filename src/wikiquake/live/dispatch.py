@@ -43,7 +43,15 @@ class Dispatcher:
     def __init__(self, store: Store, desks: Sequence[Desk]) -> None:
         self._store, self._desks, self.backlog = store, desks, Backlog(store)
         self._outboxes = [
-            Outbox(store, desk.name, desk.destinations, desk.wanted, self.backlog, digest_only=desk.digest_only, zone=desk.schedule.zone.key)
+            Outbox(
+                store,
+                desk.name,
+                desk.destinations,
+                desk.wanted,
+                self.backlog,
+                digest_only=desk.digest_only,
+                zone=desk.schedule.zone.key,
+            )
             for desk in desks
         ]
 

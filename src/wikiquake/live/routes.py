@@ -21,7 +21,9 @@ _FORMATS = ("table", "jsonl", "none")
 _LISTS = ("webhook", "wiki", "category", "kind", "country", "title", "mute", "digest")
 _MISTAKES_SHOWN, _ENTRY_SHOWN = 10, 80
 # A path loses one of the slashes.
-_ADDRESS = re.compile(r"(https?:/+[^/\s@]*@?[^/\s]*/?)(?:(wiki/|w/index)|[^\s'\"]*)", re.IGNORECASE)
+_ADDRESS = re.compile(
+    r"(https?:/+[^/\s@]*@?[^/\s]*/?)(?:(wiki/|w/index|\?(?:curid|diff|oldid)=)|[^\s'\"]*)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, kw_only=True)
