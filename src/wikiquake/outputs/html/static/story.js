@@ -32,8 +32,8 @@ function report(form, sentence, hasFailed = false) {
 async function save(form, method, body) {
   const token = document.getElementById("token");
   const headers = { "Content-Type": "application/json" };
-  // A header cannot hold every letter.
-  if (token) headers.Authorization = `Bearer ${encodeURIComponent(token.value)}`;
+  // A header holds bytes, so the token goes as UTF-8.
+  if (token) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(token.value))}`;
   report(form, "Saving…");
   const request = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(SAVING_MS) };
   const response = await fetch(form.dataset.url, request).catch(() => null);
