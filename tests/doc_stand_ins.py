@@ -87,7 +87,7 @@ class StandIns:
         monkeypatch.setattr(stream_client, "QUIET_SECONDS", 0.1)
         open_site = Site.open
         monkeypatch.setattr(
-            Site, "open", lambda wiki=None, api_url=None, contact=None: open_site(wiki, mediawiki().api_url, contact)
+            Site, "open", lambda wiki=None, api_url=None, *access: open_site(wiki, mediawiki().api_url, *access)
         )
 
     def prepare(self, text):

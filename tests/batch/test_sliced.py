@@ -7,8 +7,10 @@ from wikiquake._support.ahead import ahead
 from wikiquake.evaluation.simulation import write_simulation
 from wikiquake.methods import causal
 from wikiquake.methods.registry import choose_method
+from wikiquake.model.addresses import without_links
 from wikiquake.model.history import History
 from wikiquake.model.page_facts import page_facts
+from wikiquake.model.simulated import is_simulated
 from wikiquake.signals.links import lasting_redirects
 from wikiquake.signals.page_facts import apply_to_edits, apply_to_events
 from wikiquake.signals.story_details import stories_from_edits
@@ -34,7 +36,8 @@ def one_pass(edits, method="fused"):
 
 
 def described(events):
-    """`detect` adds kinds, categories and countries afterwards."""
+    """`detect` adds kinds, categories and countries afterwards, and takes the links off a simulated wiki."""
+    events = [without_links(event) if is_simulated(event.start.date()) else event for event in events]
     return apply_to_events(events, page_facts())
 
 

@@ -21,12 +21,13 @@ from wikiquake.knowledge.page_facts import category_facts
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method, choose_method
 from wikiquake.methods.wikipevent import Retrospective
-from wikiquake.model.addresses import linked_beside
+from wikiquake.model.addresses import linked_beside, without_links
 from wikiquake.model.detection import Detection, InputSummary, Manifest
 from wikiquake.model.edits import ARTICLE_NAMESPACE
 from wikiquake.model.events import RANK, Event, Level
 from wikiquake.model.page_facts import page_facts
 from wikiquake.model.period import Period, When, parse_duration, parse_period
+from wikiquake.model.simulated import is_simulated
 from wikiquake.model.wiki_names import check_wikimedia_has
 from wikiquake.sources import ReadOptions, Source, load_edits
 from wikiquake.sources.reader import Reader, warn_of_missing_periods
@@ -143,17 +144,21 @@ def detect(
             and (period.start is None or event.end >= period.start)
             and RANK[event.level] >= RANK[level]
         ]
-        shown = _on_own_wiki(shown, found.inputs)
+        edits_by_day = found.tally.edits_by_day()
+        days = [day for by_day in edits_by_day.values() for day in by_day]
+        simulated = bool(days) and all(map(is_simulated, days))
+        shown = [*map(without_links, shown)] if simulated else _on_own_wiki(shown, found.inputs)
         manifest = Manifest(
             version=__version__,
             method=method,
             parameters=asdict(chosen),
             start=period.start,
             end=period.end,
+            simulated=simulated,
             inputs=found.inputs,
             knowledge=knowledge.name if knowledge else None,
             signals=found.tally.signals,
-            edits=found.tally.edits_by_day(),
+            edits=edits_by_day,
         )
         return Detection(_with_categories(shown, found.facts, knowledge), manifest, found.stories)
 

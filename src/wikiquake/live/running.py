@@ -148,6 +148,8 @@ class _Run:
                 f"{store.path}: this store is of {store.get('source')}, not of {self._source}. Give another --store."
             )
         with store.transaction():
+            if self._replay and self._replay.is_simulated:
+                store.set(simulated=True)
             if self._replay is None and store.get("backlog") is None:
                 now = int(time.time())
                 store.set(backlog=[now - int(self._settings.rewind.total_seconds()), now])

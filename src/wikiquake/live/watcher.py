@@ -29,7 +29,9 @@ from wikiquake.live.supervisor import FAILURES, cause_of
 from wikiquake.live.text_queue import TextQueue
 from wikiquake.live.texts import Texts
 from wikiquake.methods.registry import CausalMethod
+from wikiquake.model.addresses import without_links
 from wikiquake.model.events import Event, moment
+from wikiquake.model.simulated import is_simulated
 from wikiquake.signals.page_facts import apply_to_events, classified_pages
 from wikiquake.sources.feed import Batch, Deletion, Feed, Gap, Move, PageNews, Suppression, is_ahead
 
@@ -222,6 +224,8 @@ class Watcher:
     def _show(self, event: Event) -> None:
         (event,) = apply_to_events([event], self.lookups.facts_about(classified_pages([event])))
         shown = self._plan.with_addresses(self._moves.apply(event))
+        if is_simulated(shown.start.date()):
+            shown = without_links(shown)
         record_activity(self._store, shown)
         save_event(self._store, shown)
         self._dispatcher.consider(shown)

@@ -21,6 +21,10 @@ def with_links(
     return replace(event, pages=tuple(pages), developments=tuple(developments), claims=tuple(claims))
 
 
+def without_links(event: Event) -> Event:
+    return with_links(event, lambda _: None, lambda _: None)
+
+
 def linked_beside(event: Event, api_url: str) -> Event:
     """Every MediaWiki has its index.php beside its api.php, so this needs no request."""
     scheme, _, rest = urljoin(api_url, "index.php").partition("://")

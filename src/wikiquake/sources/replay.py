@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from wikiquake.model.edits import AT
+from wikiquake.model.simulated import is_simulated
 from wikiquake.sources.feed import Batch
 
 _BATCH_ROWS = 15_000
@@ -22,6 +23,10 @@ class Replay:
     edits: pl.DataFrame
     speed: float | None = None
     head_start_seconds: int = 0
+
+    @property
+    def is_simulated(self) -> bool:
+        return not self.edits.is_empty() and is_simulated(self.edits["timestamp"][0].date())
 
     def batches(self, position: str | None, stop: threading.Event) -> Generator[Batch, None, None]:
         at = self.edits.select(AT).to_series()

@@ -21,9 +21,8 @@ from wikiquake.evaluation.simulation.traps import plant_traps
 from wikiquake.evaluation.simulation.world import DAY, PlantedLabel, World
 from wikiquake.model.edits import DEFAULT_WIKI
 from wikiquake.model.history import REDIRECT_SCHEMA
+from wikiquake.model.simulated import DEFAULT_START
 
-# In the future, so that nothing simulated is taken for something that happened.
-DEFAULT_START = datetime(2040, 3, 5, tzinfo=UTC)
 # English Wikipedia has about 170,000 edits and 100 stories a day, and 7 million articles.
 EDITS_PER_STORY = 1700
 PAGES_PER_DAILY_EDIT = 40
