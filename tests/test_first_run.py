@@ -51,7 +51,7 @@ def refusing(monkeypatch, tmp_path):
 
 
 def stand_in(monkeypatch, server_of):
-    def open_site(wiki=None, api_url=None, contact=None):
+    def open_site(wiki=None, api_url=None, contact=None, credentials=None):
         return Site(action_api.ActionApi(server_of(wiki).url, contact), wiki, by_name=bool(wiki))
 
     monkeypatch.setattr(Site, "open", open_site)

@@ -37,7 +37,7 @@ def one_pass(edits, method="fused"):
 
 def described(events):
     """`detect` adds kinds, categories and countries afterwards, and takes the links off a simulated wiki."""
-    events = [without_links(event) if is_simulated(event.start.date()) else event for event in events]
+    events = [without_links(event) if is_simulated(event.end.date()) else event for event in events]
     return apply_to_events(events, page_facts())
 
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -145,8 +145,7 @@ def detect(
             and RANK[event.level] >= RANK[level]
         ]
         edits_by_day = found.tally.edits_by_day()
-        days = [day for by_day in edits_by_day.values() for day in by_day]
-        simulated = bool(days) and all(map(is_simulated, days))
+        simulated = _is_mostly_simulated(edits_by_day)
         shown = [*map(without_links, shown)] if simulated else _on_own_wiki(shown, found.inputs)
         manifest = Manifest(
             version=__version__,
@@ -161,6 +160,11 @@ def detect(
             edits=edits_by_day,
         )
         return Detection(_with_categories(shown, found.facts, knowledge), manifest, found.stories)
+
+
+def _is_mostly_simulated(edits: Mapping[str, Mapping[date, int]]) -> bool:
+    """A simulated dump has earlier revisions too, and a real table may have a misdated row."""
+    return sum(count if is_simulated(day) else -count for days in edits.values() for day, count in days.items()) > 0
 
 
 def _on_own_wiki(events: list[Event], inputs: Iterable[InputSummary]) -> list[Event]:

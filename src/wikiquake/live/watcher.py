@@ -224,7 +224,7 @@ class Watcher:
     def _show(self, event: Event) -> None:
         (event,) = apply_to_events([event], self.lookups.facts_about(classified_pages([event])))
         shown = self._plan.with_addresses(self._moves.apply(event))
-        if is_simulated(shown.start.date()):
+        if is_simulated(shown.detected_at.date()):
             shown = without_links(shown)
         record_activity(self._store, shown)
         save_event(self._store, shown)

@@ -26,7 +26,7 @@ class Replay:
 
     @property
     def is_simulated(self) -> bool:
-        return not self.edits.is_empty() and is_simulated(self.edits["timestamp"][0].date())
+        return not self.edits.is_empty() and is_simulated(self.edits["timestamp"][self.edits.height // 2].date())
 
     def batches(self, position: str | None, stop: threading.Event) -> Generator[Batch, None, None]:
         at = self.edits.select(AT).to_series()
