@@ -13,6 +13,7 @@ from wikiquake.live.outbox import BRIEFED
 from wikiquake.live.store import Store, is_store_failure
 from wikiquake.live.supervisor import FAILURES
 from wikiquake.model.alerts import NEWS_KINDS, Alert, Briefing
+from wikiquake.model.changes import briefing_order
 from wikiquake.outputs.alerts import DeliveryError, Sink, TerminalSink
 
 _POLL_SECONDS = 0.1
@@ -81,13 +82,12 @@ def _caught_up(store: Store, sink: Sink, stale: range) -> tuple[Alert, list[int]
     query = "SELECT seq, body FROM deliveries JOIN alerts ON seq = alert WHERE destination = ? ORDER BY alert"
     waiting = ((seq, _decode(body)) for seq, body in store.sql.execute(query, (sink.id,)).fetchall())
     old = {seq: alert for seq, alert in waiting if _is_stale(alert, stale)}
-    ranked = sorted(old.values(), key=lambda alert: -alert.event.score)
-    biggest, times = ranked[0], [alert.at for alert in ranked]
-    briefing = Briefing(since=min(times), ids=tuple(dict.fromkeys(alert.event.id for alert in ranked)))
-    key = f"{biggest.thread}-briefing-{int(max(times).timestamp())}"
-    alert = Alert(
-        key=key, kind="briefing", thread=biggest.thread, at=max(times), event=biggest.event, briefing=briefing
-    )
+    latest, until = {alert.event.id: alert for alert in old.values()}, max(alert.at for alert in old.values())
+    since = min(alert.event.detected_at if alert.kind == "story" else alert.at for alert in old.values())
+    ids = tuple(event.id for event in briefing_order((alert.event for alert in latest.values()), since))
+    first, briefing = latest[ids[0]], Briefing(since=since, ids=ids)
+    key = f"{first.thread}-briefing-{int(until.timestamp())}"
+    alert = Alert(key=key, kind="briefing", thread=first.thread, at=until, event=first.event, briefing=briefing)
     return alert, list(old)
 
 

@@ -17,6 +17,7 @@ from wikiquake.live.threads import IN_A_BRIEFING, UNTOLD, Thread, Threads
 from wikiquake.live.topics import ALL_TOPICS, Topics
 from wikiquake.live.watchlists import Watchlist
 from wikiquake.model.alerts import Alert, AlertKind, Briefing, Withdrawal
+from wikiquake.model.changes import briefing_order
 from wikiquake.model.claims import Claim
 from wikiquake.model.events import RANK, Development, Event, Level, moment
 
@@ -201,18 +202,18 @@ class Outbox:
             return
         self._threads.missed = {}
         standing = "id IN (SELECT value FROM json_each(?)) AND status IN ('active', 'ended')"
-        events = select_events(
-            self._store, f"{standing} ORDER BY score DESC, detected_at, id", (json.dumps(list(missed)),)
-        )
+        events = select_events(self._store, standing, (json.dumps(list(missed)),))
         events = [event for event in events if not self._is_muted(event)]
         if not events:
             return
+        since = moment(min(missed[event.id] for event in events))
+        events = briefing_order(events, since)
         for event in events[:BRIEFED]:
             self._note_briefed(event)
-        biggest, ids = events[0], tuple(event.id for event in events)
-        thread = told.thread if (told := self._threads.get(biggest.id)) else biggest.id
-        briefing = Briefing(since=moment(min(missed[id_] for id_ in ids)), ids=ids, zone=self._zone)
-        self._queue(f"{thread}-briefing-{closed}", "briefing", thread, biggest, moment(closed), briefing=briefing)
+        first, ids = events[0], tuple(event.id for event in events)
+        thread = told.thread if (told := self._threads.get(first.id)) else first.id
+        briefing = Briefing(since=since, ids=ids, zone=self._zone)
+        self._queue(f"{thread}-briefing-{closed}", "briefing", thread, first, moment(closed), briefing=briefing)
 
     def digest(self, since: int, closed: int) -> None:
         """Queue one alert for what is new in the route's stories, if anything is."""
