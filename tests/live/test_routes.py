@@ -1,5 +1,7 @@
 import json
+import tomllib
 from datetime import datetime
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +12,7 @@ from watching import DAY, QUAKE, burst, play, stored
 
 from wikiquake import InputError, Route
 from wikiquake.cli import app
+from wikiquake.cli.routes import configured_routes
 from wikiquake.live.dispatch import Desk
 from wikiquake.live.mutes import mute
 from wikiquake.live.schedule import Schedule
@@ -160,3 +163,11 @@ def test_the_command_serves_routes_and_the_doctor_sees_them(tmp_path):
     with serving(lambda _: {}) as server:
         config.write_text(f"api_url = '{server.url}'\n[[route]]\nname = 'a'\nwebhook = 'slack:{server.url}'")
         assert "slack webhook" in CliRunner().invoke(app, ["doctor", "--config", str(config), "--timeout", "2"]).output
+
+
+def test_the_manuals_routes():
+    manual = (Path(__file__).parents[2] / "docs" / "watching.md").read_text(encoding="utf-8")
+    example = tomllib.loads(manual.partition("## Serve several desks")[2].split("```")[1].removeprefix("toml"))
+    sport, morning = configured_routes(SimpleNamespace(meta=example))
+    assert sport.alert_filter().mutes.matches(story("World Darts Cup"))
+    assert (len(morning.schedule().times), morning.digest_only) == (2, True)

@@ -62,8 +62,8 @@ class WatchSettings:
     cues: CuePaths = None
 
     def __post_init__(self) -> None:
-        names = [route.name for route in self.routes()]
-        if repeated := [name for name in names if names.count(name) > 1]:
+        taken = [route.name for route in self.routes()]
+        if repeated := [name for name in taken if taken.count(name) > 1]:
             raise InputError(f"two routes are named {repeated[0]!r}. Give each its own name.")
         if self.replay is not None and (self.stream_url or self.api_url):
             raise InputError("--replay is offline. Leave out --stream-url and --api-url.")

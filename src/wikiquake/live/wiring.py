@@ -42,7 +42,7 @@ _FRESH_SECONDS = 1800
 def open_routes(
     settings: WatchSettings, resources: ExitStack, say: Callable[[str], None]
 ) -> tuple[list[Desk], list[Sink]]:
-    desks, sinks, owners = [], [], dict[str, str]()
+    desks, sinks, owners = [], list[Sink](), dict[str, str]()
     for route in settings.routes():
         with blamed_on(route.name):
             own = {sink.id: resources.enter_context(closing(sink)) for sink in _sinks(route)}
