@@ -226,7 +226,9 @@ def test_a_saved_simulation_reads_back_with_its_labels(tmp_path, ending, read, s
     if edits["timestamp"].dtype == pl.String:
         edits = edits.with_columns(pl.col("timestamp").str.to_datetime(time_zone="UTC"))
     expected = simulation.edits.drop("tags", "sha1", "item", "links", "links_touched", "words", "known_at")
-    expected = expected.drop("newcomer", "claims_at")
+    expected = expected.drop(
+        "newcomer", "claims_at", "page_description", "page_categories", "page_links", "page_languages"
+    )
     if ending != ".parquet":
         expected = expected.drop("claims", "withdrawn").join(
             simulation.texts, on="rev_id", how="left", maintain_order="left"

@@ -176,6 +176,14 @@ def test_a_chosen_page_is_judged_by_its_own_past():
     assert days == [[], [30]]
 
 
+def test_one_sweep_does_not_make_a_wiki_of_chosen_pages():
+    crash = "Velmora Air Flight 12"
+    usual = [follow(day * DAY + 100 * n, f"Reader{day}-{n}", crash) for day in range(3, 20, 2) for n in range(3)]
+    sweep = [follow(25 * DAY + n, f"Sweeper{n % 3}", f"Chosen {n}") for n in range(12)]
+    anniversary = [follow(25 * DAY + 60 + 20 * n, f"Visitor{n}", crash) for n in range(4)]
+    assert found(*usual, *sweep, *anniversary) == []
+
+
 @pytest.mark.parametrize(("regulars", "events"), [(20, 1), (2000, 0)])
 def test_a_quiet_wiki_needs_a_smaller_crowd(regulars, events):
     usual = [

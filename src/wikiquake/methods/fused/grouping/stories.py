@@ -20,7 +20,7 @@ from wikiquake.model.wikis import diff_url
 from wikiquake.signals.words import section
 
 # Until then, a page has no past to be judged against.
-_FEW_PAGES_AFTER = 2 * DAY
+_FEW_PAGES_AFTER, _FEW_PAGES_DAYS = 2 * DAY, 10
 # A busy page is weighed again after one more edit for every so many that it had, and a big story is looked over after
 # one for every so many pages. The cost then grows only with the edits.
 _EDITS_A_WEIGHING = _PAGES_A_CHECK = 20
@@ -40,6 +40,8 @@ class Stories:
     _baselines: Baselines = field(default_factory=Baselines)
     # Pages that only a list of deaths has named, and whose ids are not known, by their wiki and title.
     _unedited: dict[tuple[str, str], FollowedPage] = field(default_factory=dict)
+    # For each wiki, the last day that was counted and the share of days on which it looked like chosen pages.
+    _few_pages: dict[str, tuple[float, float]] = field(default_factory=dict)
     _followed: int = 0
     _hour: float = -math.inf
     _day: float = -math.inf
@@ -57,6 +59,8 @@ class Stories:
             return
         if (age := edit.at - members.input_start) <= _FEW_PAGES_AFTER:
             edit = edit._replace(few_pages=False, wiki_rate=edit.wiki_rate * WINDOW / min(max(age, HOUR / 4), WINDOW))
+        elif (few_pages := self._has_few_pages(edit)) != edit.few_pages:
+            edit = edit._replace(few_pages=few_pages)
         if page is None:
             page = self._follow([*edits[edit.window_start : position], edit])
             traits = page.traits
@@ -78,6 +82,14 @@ class Stories:
             for other in members.neighbours.same_topic(page):
                 if other.claims:
                     self._judge(other, edit.at, [], crowded=False, noticed=False)
+
+    def _has_few_pages(self, edit: ScoredEdit) -> bool:
+        """As in most of the last days that had anything to judge: one sweep over chosen pages does not make a wiki."""
+        day, share = self._few_pages.get(edit.wiki, (self._day, float(edit.few_pages)))
+        if day < self._day:
+            share += (edit.few_pages - share) / _FEW_PAGES_DAYS
+        self._few_pages[edit.wiki] = self._day, share
+        return share >= 1 / 2
 
     def _follow(self, window: Sequence[ScoredEdit]) -> FollowedPage:
         edit = window[-1]
