@@ -152,6 +152,7 @@ def test_text_counts_from_its_arrival_and_overrules_a_summary():
         (follow(60, "Ann", "Deaths in 2031", comment=f"/* 4 */ +[[{PERSON}]]", delta=200), f"{PERSON}: reported dead"),
         (follow(60, "Ann", "2031 Tarn rail crash", new=True, delta=900), "2031 Tarn rail crash"),
         (follow(60, "Ann", "2031 Tarn rail crash", new=True, delta=40), None),
+        (follow(60, "Ann", "Tarn Air Flight 1931", new=True, delta=900), "Tarn Air Flight 1931"),
         (follow(60, "Ann", "1931 Tarn rail crash", new=True, delta=900), None),
         (follow(60, "Ann", "Tarn crash (film)", new=True, delta=900), None),
         (follow(60, "Ann", comment="resigned in 1998"), None),

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wikiquake.model.events import Category
-from wikiquake.wikitext.cues import category_words, common_words
+from wikiquake.wikitext.cues import category_words, common_words, regex
 from wikiquake.wikitext.cues.files import depends_on_cues
 
 # Five letters make "Syria" and "Syrian" one name, in most languages, without a stemmer.
@@ -55,7 +55,10 @@ def subject_words(title: str) -> list[str]:
 
 
 def years(title: str) -> frozenset[str]:
-    return frozenset(_YEAR.findall(title))
+    """A number that a cue for an event's title runs into, such as a flight's, is no year."""
+    found = list(_YEAR.finditer(title))
+    cues = [cue.end() for cue in regex("event_title").finditer(title)] if found else []
+    return frozenset(year[0] for year in found if year.start() + 1 not in cues)
 
 
 def section(comment: str | None) -> str | None:
