@@ -18,6 +18,7 @@ from wikiquake.action_api import ApiError
 from wikiquake.batch import latest
 from wikiquake.cli import app
 from wikiquake.fetching import fetch
+from wikiquake.model.edits import FACT_COLUMNS
 from wikiquake.sources.api import Site, listing
 from wikiquake.sources.load import load_edits
 from wikiquake.sources.options import ReadOptions
@@ -91,15 +92,16 @@ def test_the_api_gives_the_tables_of_the_wikis_own_dump(wiki, tmp_path, namespac
     assert "Libel" not in set(ours.edits["links"].explode())
 
 
-def test_without_text_only_links_and_claims_are_missing(wiki, tmp_path):
+def test_without_text_only_what_text_tells_is_missing(wiki, tmp_path):
     fetch(tmp_path / "text", **PERIOD, api_url=wiki.api_url, text=True)
     arguments = ["--from", START.isoformat(), "--to", END.isoformat(), "--api-url", wiki.api_url]
     result = CliRunner().invoke(app, ["fetch", *arguments, "-o", str(tmp_path / "plain")])
     plain, text = loaded(tmp_path / "plain").edits, loaded(tmp_path / "text").edits
     assert f"holds {text.height} revisions" in result.stderr
-    read = "links", "links_touched", "claims", "withdrawn"
+    read = "claims", "withdrawn", "links", "links_touched", *FACT_COLUMNS
     assert_frame_equal(plain.drop(read), text.drop(read))
     assert plain["links"].count() == plain["claims"].count() == 0 < text["claims"].count()
+    assert plain["page_categories"].count() == 0 < text["page_categories"].count()
 
 
 def test_the_latest_edits_are_read_while_there_is_time(wiki, monkeypatch):

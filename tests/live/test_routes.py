@@ -67,6 +67,13 @@ def test_each_route_has_its_own_stories_through_restarts(path):
     assert sent(path, "all") == [WHOLE[0], ("story", "Tarnhold"), *WHOLE[1:]]
 
 
+def test_an_alert_carries_the_time_zone_of_its_route(path):
+    run(path, [desk("east", tz="Asia/Tokyo"), desk("plain")], FIRST)
+    with reading(path) as store:
+        zones = {route: json.loads(body)["zone"] for route, body in store.sql.execute("SELECT route, body FROM alerts")}
+    assert zones == {"east": "Asia/Tokyo", "plain": "UTC"}
+
+
 def test_routes_are_renamed_readdressed_added_and_brought_back(path):
     run(path, [desk("a"), desk("b"), desk("away")], FIRST)
     changed = [desk("renamed", "a"), desk("b", "corrected"), desk("new")]

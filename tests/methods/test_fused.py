@@ -259,6 +259,14 @@ def test_a_death_toll_makes_no_biography(title, category):
     assert events(burst(title, 12, comment="update the deaths"))[0].category == category
 
 
+@pytest.mark.parametrize(
+    "title", ["Orla Venn", "Émile van Sorn", "Orla O'Venn (footballer)", "Sinking of the Velmora 2"]
+)
+def test_words_of_an_accident_make_no_disaster_of_a_person(title):
+    (event,) = events(burst(title, 12, comment="car crash, accident"))
+    assert (event.kind == "disaster") == (event.category == "disaster") == title.startswith("Sinking")
+
+
 def test_editions_of_a_show_that_differ_only_in_brackets_stay_apart():
     shows = "Velmora Kessler (Tarnish season 9)", "Velmora Kessler (Sablese season 9)"
     found = events(burst(shows[0], 10), burst(shows[1], 10, start=131, who="Other"))

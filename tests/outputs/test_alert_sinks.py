@@ -18,7 +18,11 @@ from msgspec.structs import replace
 from wikiquake.errors import InputError
 from wikiquake.model.alerts import Alert, Quote
 from wikiquake.model.events import Development, Event, Page
+from wikiquake.model.simulated import DEFAULT_START
 from wikiquake.outputs.alerts import DeliveryError, FileSink, TerminalSink, webhook
+from wikiquake.outputs.alerts.chat import discord_body, slack_body
+from wikiquake.outputs.alerts.terminal import render
+from wikiquake.outputs.table import standard_output_screen
 
 AT = datetime(2031, 3, 14, 9, 30, tzinfo=UTC)
 SECRET = "s3cret"
@@ -297,3 +301,10 @@ def test_a_bad_address_is_not_echoed(form):
     with pytest.raises(InputError) as caught:
         webhook(form.format(SECRET))
     assert SECRET not in "".join(traceback.format_exception(caught.value))
+
+
+@pytest.mark.parametrize("form", [slack_body, discord_body, lambda alert: render(alert, standard_output_screen())])
+def test_people_are_told_local_times_and_what_is_simulated(form):
+    real, simulated = (form(replace(ALERT, at=at, zone="Asia/Tokyo")) for at in (AT, DEFAULT_START))
+    assert b"2031-03-14 18:30 Asia/Tokyo" in real
+    assert (b"SIMULATED" in real, b"SIMULATED NEW" in simulated) == (False, True)

@@ -94,7 +94,7 @@ def watch(
     mute: Annotated[Texts, Option(metavar="ENTRY", help="One more line of the mutelist; repeatable.")] = None,
     digest: Annotated[Texts, Option(metavar="HH:MM", help="Send what is new daily at this time; repeatable.")] = None,
     digest_only: Annotated[bool, Option("--digest-only", help="Send digests in place of alerts.")] = False,
-    tz: Annotated[str, Option(metavar="ZONE", help="Of the digests, such as Europe/Paris.")] = "UTC",
+    tz: Annotated[str, Option(metavar="ZONE", help="Of alerts and digests, such as Europe/Paris.")] = "UTC",
     dashboard: Annotated[
         bool | None, Option(help="Default: yes, but for a flat-out replay with no --port.", show_default=False)
     ] = None,

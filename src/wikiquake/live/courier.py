@@ -85,7 +85,8 @@ def _caught_up(store: Store, sink: Sink, stale: range) -> tuple[Alert, list[int]
     latest, until = {alert.event.id: alert for alert in old.values()}, max(alert.at for alert in old.values())
     since = min(alert.event.detected_at if alert.kind == "story" else alert.at for alert in old.values())
     ids = tuple(event.id for event in briefing_order((alert.event for alert in latest.values()), since))
-    first, briefing = latest[ids[0]], Briefing(since=since, ids=ids)
+    first = latest[ids[0]]
+    briefing = Briefing(since=since, ids=ids, zone=first.zone)
     key = f"{first.thread}-briefing-{int(until.timestamp())}"
     alert = Alert(key=key, kind="briefing", thread=first.thread, at=until, event=first.event, briefing=briefing)
     return alert, list(old)

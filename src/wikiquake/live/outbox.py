@@ -320,6 +320,7 @@ class Outbox:
             quote=quote,
             withdrawn=withdrawn,
             briefing=briefing,
+            zone=self._zone,
         )
         if briefing:
             for id_ in briefing.ids[:BRIEFED]:

@@ -59,3 +59,5 @@ class Alert(msgspec.Struct, frozen=True, kw_only=True):
     withdrawn: tuple[Withdrawal, ...] = ()
     # Of a catch-up briefing or a digest, whose `event` is its first story.
     briefing: Briefing | None = None
+    # The IANA time zone in which people are told its times. Programs get UTC.
+    zone: str = "UTC"

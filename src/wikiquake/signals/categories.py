@@ -40,6 +40,7 @@ _CATEGORIES: dict[Kind | Topic, Category] = {
 }
 # A coach can resign, a singer be sued and a studio be sold.
 _IN_ANY_FIELD = ("office", "legal", "business")
+_MAX_NAME_WORDS = 4
 _BRACKETS = re.compile(r" \([^()]*\)")
 _DIGIT = re.compile(r"[0-9]")
 _PLAIN_NAME = re.compile(r"[A-Z][a-z]+ [A-Z][a-z-]+")
@@ -116,6 +117,15 @@ def _is_no_person(title: str) -> bool:
     is_named_so = "biography" in read_wording(title).categories
     is_upheaval = not upheaval_words().isdisjoint(subject_words(title))
     return is_upheaval or bool(years(subject) or read_title(title).kind) or is_named_so
+
+
+def story_votes(title: str, votes: Votes) -> Votes:
+    """On a person's page, words of a crash or a fire tell what befell them, and name no disaster."""
+    words = _BRACKETS.sub("", title).split()
+    is_a_name = 2 <= len(words) <= _MAX_NAME_WORDS and words[0][0].isupper() and words[-1][0].isupper()
+    if is_a_name and not _DIGIT.search("".join(words)) and "disaster" not in read_title(title).votes:
+        return {category: vote for category, vote in votes.items() if category != "disaster"}
+    return votes
 
 
 def winner(votes: Votes) -> Category | None:

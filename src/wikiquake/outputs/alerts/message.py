@@ -12,6 +12,7 @@ from wikiquake.model.alerts import NEWS_KINDS, Alert, AlertKind, Briefing, Quote
 from wikiquake.model.changes import Change, changes, is_new, subject
 from wikiquake.model.claims import Claim
 from wikiquake.model.events import Event
+from wikiquake.model.simulated import is_simulated
 from wikiquake.outputs.untrusted import link_target, plain
 from wikiquake.outputs.wording import SOURCES_SHOWN, change_words, facts, heading, headline_claim, minute, news
 
@@ -53,8 +54,12 @@ class Message(NamedTuple):
 
 
 def compose(alert: Alert) -> Message:
-    if alert.briefing:
-        return _briefing(alert, alert.briefing)
+    message = _briefing(alert, alert.briefing) if alert.briefing else _single(alert)
+    # In the label, which no notification cuts off.
+    return message._replace(kind=f"SIMULATED {message.kind}") if is_simulated(alert.at.date()) else message
+
+
+def _single(alert: Alert) -> Message:
     event, development = alert.event, alert.development
     # Words that follow RETRACTED or CORRECTION would be taken for those that fell.
     title = event.title if alert.kind in ("retraction", "correction") else heading(event)
@@ -64,7 +69,7 @@ def compose(alert: Alert) -> Message:
     )
     rows = {
         "Note": [Phrase(note)] if (note := _note(alert)) else [],
-        "Wrong": [_phrase(f"quoted at {minute(item.at)} UTC", item.diff_url) for item in alert.withdrawn],
+        "Wrong": [_phrase(f"quoted at {_local(item.at, alert.zone)}", item.diff_url) for item in alert.withdrawn],
         "Stands": [_sentence(text)] if alert.kind == "correction" and (text := news(event)) else [],
         "Cites": _citations(said.sources) if said else [],
         "From": _attribution(said, event) if said else [],
@@ -78,8 +83,12 @@ def compose(alert: Alert) -> Message:
         kind=_label(alert),
         headline=_sentence(title, event.pages[0].url),
         rows={label: phrases for label, phrases in rows.items() if phrases},
-        facts=[event.level, *facts(event, score=False), f"{minute(alert.at)} UTC"],
+        facts=[event.level, *facts(event, score=False), _local(alert.at, alert.zone)],
     )
+
+
+def _local(time: datetime, zone: str) -> str:
+    return f"{minute(time.astimezone(ZoneInfo(zone)))} {zone}"
 
 
 def _label(alert: Alert) -> str:

@@ -10,6 +10,7 @@ FORMAT_VERSION = 1
 
 def json_line(alert: Alert) -> bytes:
     fields = msgspec.structs.asdict(alert)
+    del fields["zone"]
     if alert.briefing is None:
         del fields["briefing"]
     if not alert.withdrawn:

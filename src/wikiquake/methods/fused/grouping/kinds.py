@@ -5,7 +5,7 @@ from collections import Counter
 from wikiquake.methods.fused.grouping.story import Story
 from wikiquake.model.claims import Kind
 from wikiquake.model.events import Category
-from wikiquake.signals.categories import TITLES_READ, category_of_pages, in_agreement
+from wikiquake.signals.categories import TITLES_READ, category_of_pages, in_agreement, story_votes
 
 
 def claimed_kind(story: Story) -> Kind | None:
@@ -22,5 +22,6 @@ def claimed_kind(story: Story) -> Kind | None:
 
 def kind_and_category(story: Story) -> tuple[Kind | None, Category | None]:
     pages = dict.fromkeys([story.lead, *story.first_pages(TITLES_READ)])
-    claimed, category = claimed_kind(story), category_of_pages(page.votes for page in pages)
+    claimed = claimed_kind(story)
+    category = category_of_pages(story_votes(page.latest.title, page.votes) for page in pages)
     return in_agreement(claimed if claimed == "death" else story.lead.subject.kind or claimed, category)
