@@ -10,7 +10,7 @@ from planted import at, table
 from typer.testing import CliRunner
 from watching import DAY, QUAKE, burst, play, stored
 
-from wikiquake import InputError, Route
+from wikiquake import InputError, Route, WatchSettings, watch
 from wikiquake.cli import app
 from wikiquake.cli.routes import configured_routes
 from wikiquake.live.dispatch import Desk
@@ -72,6 +72,18 @@ def test_an_alert_carries_the_time_zone_of_its_route(path):
     with reading(path) as store:
         zones = {route: json.loads(body)["zone"] for route, body in store.sql.execute("SELECT route, body FROM alerts")}
     assert zones == {"east": "Asia/Tokyo", "plain": "UTC"}
+
+
+def test_a_replay_at_full_speed_sends_each_digest_at_its_time(tmp_path):
+    edits, log = tmp_path / "edits.parquet", tmp_path / "digests.log"
+    later = burst("2031 Tarnhold flood", start=1500, who="Late")
+    table([*burst(QUAKE), *later, *burst("Port Sable", 1, start=3000)]).write_parquet(edits)
+    route = Route(name="morning", alerts=log, level="notable", tz="Europe/Paris", digest="07:00", digest_only=True)
+    watch(WatchSettings(replay=edits, format="none", route=[route]), say=print)
+    assert [(alert["at"], alert["event"]["title"]) for alert in map(json.loads, log.read_text().splitlines())] == [
+        ("2031-03-04T06:00:00Z", QUAKE),
+        ("2031-03-05T06:00:00Z", "2031 Tarnhold flood"),
+    ]
 
 
 def test_routes_are_renamed_readdressed_added_and_brought_back(path):

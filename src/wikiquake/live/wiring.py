@@ -5,7 +5,7 @@ import hashlib
 import threading
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ from wikiquake.live.routes import Route, blamed_on
 from wikiquake.live.settings import WatchSettings
 from wikiquake.live.text_queue import TextQueue
 from wikiquake.model.addresses import linked_beside, with_links
+from wikiquake.model.edits import AT
 from wikiquake.model.events import Category, Event, moment
 from wikiquake.model.wikis import WIKIDATA, host, page_url
 from wikiquake.outputs.alerts import FileSink, Sink, TerminalSink, webhook
@@ -88,11 +89,25 @@ def open_replay(settings: WatchSettings) -> tuple[Replay, str, list[str]]:
     loaded = load_edits(settings.replay, ReadOptions(wiki=next(iter(wikis), None)))
     edits = Scope(wikis).of(loaded)[0].edits
     digest = hashlib.blake2b(edits["timestamp"].dt.epoch("us").to_numpy().tobytes(), digest_size=4).hexdigest()
+    head_start = int(settings.head_start.total_seconds())
     return (
-        Replay(loaded.inputs[0].name, edits, settings.speed, int(settings.head_start.total_seconds())),
+        Replay(loaded.inputs[0].name, edits, settings.speed, head_start, _digest_times(settings.routes(), edits)),
         f"a replay of {edits.height:,} edits ({digest})",
         [warning for summary in loaded.inputs for warning in summary.warnings()],
     )
+
+
+def _digest_times(routes: Iterable[Route], edits: pl.DataFrame) -> list[int]:
+    """From the first edit's second on, since a route's digests count from the first batch."""
+    if edits.is_empty():
+        return []
+    seconds = edits.select(AT).to_series()
+    times = set[int]()
+    for schedule in (route.schedule() for route in routes if route.digest):
+        due = seconds[-1] + 1
+        while (due := schedule.latest(due - 1)) > seconds[0]:
+            times.add(due)
+    return sorted({seconds[0], *times}) if times else []
 
 
 class Wikis:

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Generator
+from bisect import bisect_left
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -23,6 +24,8 @@ class Replay:
     edits: pl.DataFrame
     speed: float | None = None
     head_start_seconds: int = 0
+    # Seconds, in order, that no batch runs past, because something is due then.
+    breaks: Sequence[int] = ()
 
     @property
     def is_simulated(self) -> bool:
@@ -38,7 +41,12 @@ class Replay:
                 now = max(at[first], at[0] + self.head_start_seconds) + int((time.monotonic() - began) * self.speed)
                 end = min(end, at.search_sorted(min(now, at[-1]), side="right"))
                 until = min(now, at[end] - 1) if end < len(at) else None
+            is_waiting = end - done < _BATCH_ROWS and end < len(at)
+            due = bisect_left(self.breaks, at[done])
+            if due < len(self.breaks) and end > done and self.breaks[due] < at[end - 1]:
+                until, is_waiting = self.breaks[due], False
+                end = at.search_sorted(until, side="right")
             yield Batch(edits=self.edits[done:end], position=str(end), until=until)
-            if end - done < _BATCH_ROWS and end < len(at):
+            if is_waiting:
                 stop.wait(_TICK_SECONDS)
             done = end
