@@ -20,13 +20,13 @@ from scipy.stats import binomtest
 
 from wikiquake.errors import InputError
 from wikiquake.evaluation.portal.reading import read_portal
+from wikiquake.model.countries import country_code
 from wikiquake.signals import title_model
 from wikiquake.signals.categories import judge_title, winner
 from wikiquake.signals.countries import countries_of
 from wikiquake.signals.title_model import BUCKETS, STEP, TOPICS, Topic, Weights, features, guess
 from wikiquake.signals.words import read_wording, years
 from wikiquake.wikitext.kinds import kind_of
-from wikiquake.wikitext.places import country_code
 
 Example = tuple[str, Topic | None]
 PENALTY = 0.02

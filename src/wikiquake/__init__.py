@@ -8,8 +8,9 @@ from wikiquake.errors import InputError, SkippedRowsWarning
 
 if TYPE_CHECKING:
     from wikiquake._support.credentials import Credentials
-    from wikiquake.batch.api import detect, read_edits
+    from wikiquake.batch.api import detect, edits_of, read_edits
     from wikiquake.evaluation.comparison import evaluate_labels, evaluate_portal
+    from wikiquake.evaluation.lineup import compare
     from wikiquake.evaluation.simulation import Simulation, simulate
     from wikiquake.extraction import extract
     from wikiquake.fetching import fetch
@@ -39,9 +40,11 @@ __all__ = [
     "WatchSettings",
     "__version__",
     "build_index",
+    "compare",
     "dashboard",
     "detect",
     "download",
+    "edits_of",
     "evaluate_labels",
     "evaluate_portal",
     "extract",
@@ -55,13 +58,14 @@ __all__ = [
 
 # Loaded on first use, so that `wikiquake --help` does not wait for Polars.
 _HOMES = {
-    **dict.fromkeys(("detect", "read_edits"), "batch.api"),
+    **dict.fromkeys(("detect", "edits_of", "read_edits"), "batch.api"),
     **dict.fromkeys(("Detection", "Manifest"), "model.detection"),
     **dict.fromkeys(("Simulation", "simulate"), "evaluation.simulation"),
     **dict.fromkeys(("Development", "Edge", "Event", "Page"), "model.events"),
     "Credentials": "_support.credentials",
     "build_index": "knowledge",
     **dict.fromkeys(("evaluate_labels", "evaluate_portal"), "evaluation.comparison"),
+    "compare": "evaluation.lineup",
     "dashboard": "web.server",
     "download": "fetching.downloads",
     "extract": "extraction",

@@ -12,9 +12,8 @@ import polars as pl
 
 from wikiquake._support.files import is_stream
 from wikiquake._support.locations import first_bytes
-from wikiquake._support.version import __version__
 from wikiquake.errors import InputError
-from wikiquake.model.detection import EVENT_FORMAT_VERSION, Detection, Manifest
+from wikiquake.model.detection import EVENT_FORMAT_VERSION, UNNAMED, Detection, Manifest
 from wikiquake.model.events import Event, Level, moment
 from wikiquake.outputs.writing import manifest_path
 from wikiquake.sources.files.compression import open_decompressed
@@ -23,8 +22,6 @@ from wikiquake.sources.tables.store_log import SQLITE_HEADER
 
 NO_TIME: datetime = moment(0)
 """Stands for the times that a minimal line leaves out."""
-UNNAMED = "unnamed"
-"""The method of events that name none."""
 MAX_BYTES, MAX_LINES = 512 << 20, 5_000_000
 _ROWS_AT_ONCE = 64
 _PARQUET = b"PAR1"
@@ -90,9 +87,8 @@ def _from_output(path: Path, content: bytes, minimal: bool) -> Detection:
                 events.append(_event(msgspec.json.decode(line, type=dict), number, minimal))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InputError(f"line {number} is not an event ({error}). {_FIX}") from error
-    methods = ", ".join(dict.fromkeys(event.method for event in events)) or UNNAMED
     events.sort(key=lambda event: -event.score)
-    return Detection(events, manifest or Manifest(version=__version__, method=methods, parameters={}))
+    return Detection(events, manifest) if manifest else Detection.of(events)
 
 
 def _from_parquet(content: bytes) -> tuple[Manifest | None, bytes]:

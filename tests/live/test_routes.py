@@ -17,7 +17,7 @@ from wikiquake.live.dispatch import Desk
 from wikiquake.live.mutes import mute
 from wikiquake.live.schedule import Schedule
 from wikiquake.live.store import reading
-from wikiquake.live.watchlists import Watchlist
+from wikiquake.model.filters.watchlists import Watchlist
 from wikiquake.sources.feed import Batch, Deletion
 
 GONE = Batch(news=[Deletion(after=0, wiki="enwiki", title=QUAKE)])

@@ -14,11 +14,11 @@ from wikiquake import InputError, detect, read_edits, simulate
 from wikiquake.live.health import read_status
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.store import Store, reading, sole_writer
-from wikiquake.live.topics import Topics
-from wikiquake.live.watchlists import Watchlist
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.spike import Spike
 from wikiquake.model.alerts import Quote
+from wikiquake.model.filters.topics import Topics
+from wikiquake.model.filters.watchlists import Watchlist
 from wikiquake.sources.feed import Batch, Deletion, Gap, LinksAdded, Move, Suppression
 
 

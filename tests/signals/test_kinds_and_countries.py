@@ -3,12 +3,12 @@ import pytest
 
 from wikiquake.errors import InputError
 from wikiquake.model.claims import Claim
+from wikiquake.model.countries import country_code
 from wikiquake.model.events import Event, Page, moment
 from wikiquake.model.page_facts import page_facts
 from wikiquake.signals.categories import read_title
 from wikiquake.signals.countries import countries_of
 from wikiquake.signals.page_facts import apply_to_events
-from wikiquake.wikitext.places import country_code
 
 
 def described(title, *, facts=None, **fields):

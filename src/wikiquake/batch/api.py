@@ -1,7 +1,7 @@
-"""`read_edits` and `detect`: from any source of edits to a table, and to events."""
+"""`read_edits`, `detect` and `edits_of`: from any source of edits to a table, to events, and back."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from datetime import date, timedelta
@@ -16,22 +16,27 @@ from wikiquake._support.version import __version__
 from wikiquake.batch.at_once import find_at_once
 from wikiquake.batch.descriptions import as_they_stood
 from wikiquake.batch.sliced import find_in_slices
+from wikiquake.batch.survey import Preparation, Survey
 from wikiquake.errors import InputError, SkippedRowsWarning
 from wikiquake.knowledge.page_facts import category_facts
+from wikiquake.methods.counted import counted_edits, followed_edits, pages_of
 from wikiquake.methods.fused import Fused
 from wikiquake.methods.registry import Method, choose_method
 from wikiquake.methods.wikipevent import Retrospective
 from wikiquake.model.addresses import linked_beside, without_links
 from wikiquake.model.detection import Detection, InputSummary, Manifest
-from wikiquake.model.edits import ARTICLE_NAMESPACE
+from wikiquake.model.edits import ARTICLE_NAMESPACE, with_own_text
 from wikiquake.model.events import RANK, Event, Level
+from wikiquake.model.filters.event_filter import EventFilter, Names
 from wikiquake.model.page_facts import page_facts
 from wikiquake.model.period import Period, When, parse_duration, parse_period
 from wikiquake.model.simulated import is_simulated
 from wikiquake.model.wiki_names import check_wikimedia_has
+from wikiquake.signals.marks import page_key
 from wikiquake.sources import ReadOptions, Source, load_edits
 from wikiquake.sources.reader import Reader, warn_of_missing_periods
 from wikiquake.sources.selection import Scope, as_typed, wiki_names
+from wikiquake.sources.slices import SlicedEdits
 from wikiquake.wikitext.cues.own import CuePaths, takes_cues
 
 if TYPE_CHECKING:
@@ -75,6 +80,11 @@ def detect(
     last: str | timedelta | None = None,
     api_url: str | None = None,
     level: Level = "notable",
+    category: Names = None,
+    kind: Names = None,
+    country: Names = None,
+    pages: Names = None,
+    text: str | None = None,
     include_merged: bool = False,
     scheduler: str | None = None,
     index: Path | str | None = None,
@@ -91,7 +101,8 @@ def detect(
     """Find the events in any source that `read_edits` takes, biggest first.
 
     Only events with edits between `start` and `end` are reported; earlier edits warm up a causal method.
-    `level` is the least that is reported: "tip" adds claims that nobody has confirmed.
+    `level` is the least that is reported: "tip" adds claims that nobody has confirmed. It, `category`, `kind`,
+    `country`, `pages` and `text` choose among the events afterwards, as `Detection.filter` does.
     `parameters` are the method's, such as `as_published=True`. Without `wiki`, Wikidata, Commons and the other
     projects that are not encyclopedias are left out. Types and language links come from `index`, else from the
     default index if there is one, or with `wikidata` from Wikidata's API.
@@ -100,8 +111,7 @@ def detect(
     A causal method reads any length of time in slices, with `scheduler` on that Dask cluster.
     """
     typed = as_typed(wiki)
-    if level not in RANK:
-        raise InputError(f"there is no level {level!r}. Choose one of {', '.join(RANK)}.")
+    wanted = EventFilter(level=level, category=category, kind=kind, country=country, pages=pages, text=text)
     chosen, period, wikis = choose_method(method, parameters), parse_period(start, end), wiki_names(typed)
     period = period.in_whole_days() if isinstance(chosen, Retrospective) else period
     given = ReadOptions(next(iter(wikis), None), columns or {}, encoding, time_format)
@@ -159,7 +169,51 @@ def detect(
             signals=found.tally.signals,
             edits=edits_by_day,
         )
-        return Detection(_with_categories(shown, found.facts, knowledge), manifest, found.stories)
+        shown = _with_categories(shown, found.facts, knowledge)
+        return Detection([*filter(wanted.passes, shown)], manifest, found.stories)
+
+
+@takes_cues
+def edits_of(
+    event: Event,
+    source: Source | Iterable[Source],
+    *,
+    wiki: str | Iterable[str] | None = None,
+    start: When | None = None,
+    end: When | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    time_format: str | None = None,
+    cues: CuePaths = None,
+    progress: Progress = silent,
+    **parameters: Any,
+) -> pl.DataFrame:
+    """The edits that an event counts, as an edit table in order of time.
+
+    Give the source and the keywords that `detect` was given. Raises InputError if they do not give each page the
+    event's numbers of edits and editors.
+    """
+    method, period, wikis = choose_method(event.method, parameters), parse_period(start, end), wiki_names(wiki)
+    period = period.in_whole_days() if isinstance(method, Retrospective) else period
+    given = ReadOptions(next(iter(wikis), None), columns or {}, encoding, time_format)
+    options = _reading_for(method, period, given)
+    selection, keys = Scope(wikis, period, options.period), pages_of(event)["page"].implode()
+    edits = SlicedEdits(Reader(source, options), progress)
+
+    def own(slices: Iterator[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat(with_own_text(each.filter(page_key(each).is_in(keys))) for each in slices)
+
+    def replay(fused: Fused) -> pl.DataFrame:
+        preparation = Preparation(selection, edits.redirects, None, death_dates=True)
+        survey = preparation.survey(edits.batches(progress)) if preparation.needs_survey else Survey()
+        return edits.consume(
+            lambda slices: followed_edits(
+                fused, (chunk for each in slices for chunk in preparation.chunks(each, survey, []))
+            ),
+            progress,
+        )
+
+    return counted_edits(event, method, selection.split(edits.consume(own, progress))[0], replay)
 
 
 def _is_mostly_simulated(edits: Mapping[str, Mapping[date, int]]) -> bool:

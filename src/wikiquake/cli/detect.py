@@ -10,9 +10,12 @@ from wikiquake.cli.contact import contact_for
 from wikiquake.cli.options import (
     BotPasswordOption,
     BotUserOption,
+    CategoryOption,
     ContactOption,
+    CountryOption,
     CuesOption,
     FormatOption,
+    KindOption,
     LevelOption,
     LoginHostOption,
     OauthTokenOption,
@@ -69,6 +72,15 @@ def detect(
     ] = None,
     api_url: Annotated[str | None, Option(metavar="URL", help="With --last: any MediaWiki's api.php.")] = None,
     level: LevelOption = "notable",
+    category: CategoryOption = None,
+    kind: KindOption = None,
+    country: CountryOption = None,
+    pages: Annotated[
+        list[str] | None, Option("--page", metavar="TITLE", help="Only events with this page; repeatable.")
+    ] = None,
+    text: Annotated[
+        str | None, Option(metavar="WORDS", help="Only events whose titles, headline or sections hold these words.")
+    ] = None,
     include_merged: Annotated[bool, Option("--all", help="Also show events that merged into others.")] = False,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, such as tcp://10.0.0.1:8786.")

@@ -40,7 +40,7 @@ def evaluate(
         contact = contact_for(contact, api_url)
     parts = (
         evaluate_labels(events, labels, wiki=wiki) if labels else None,
-        evaluate_portal(events, portal, tolerance=tolerance, wiki=wiki, api_url=api_url, contact=contact)
+        evaluate_portal(events, portal, labels=labels, tolerance=tolerance, wiki=wiki, api_url=api_url, contact=contact)
         if portal
         else None,
     )

@@ -32,7 +32,7 @@ def events(
     from wikiquake.live.briefing import briefing, whats_new
     from wikiquake.live.health import read_status
     from wikiquake.live.store import reading
-    from wikiquake.live.topics import Topics
+    from wikiquake.model.filters.topics import Topics
     from wikiquake.outputs import check_output, write_events
     from wikiquake.outputs.briefing import write_briefing
 

@@ -38,6 +38,14 @@ class Measurement(NamedTuple):
     intervals: dict[str, Interval | None]
     true_by_category: dict[str, int]
 
+    @property
+    def true(self) -> int:
+        return sum(self.true_by_category.values())
+
+    @property
+    def false(self) -> int:
+        return self.figures.events - self.true
+
 
 class LabelledEvent(NamedTuple):
     """An event, its pages on the labelled wikis, and the label of the first."""

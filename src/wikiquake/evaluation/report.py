@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from wikiquake.evaluation.comparison import LabelEvaluation, PortalEvaluation
 from wikiquake.evaluation.labels import Figures, Measurement
 from wikiquake.evaluation.news import NewsFigures, NewsMeasurement
-from wikiquake.evaluation.portal.overlap import COLOURS, Side
+from wikiquake.evaluation.portal.overlap import COLOURS, Overlap, Side
 from wikiquake.outputs.markdown import markdown_text
 from wikiquake.outputs.untrusted import plain
 
@@ -26,6 +26,8 @@ def as_json(labels: LabelEvaluation | None, portal: PortalEvaluation | None) -> 
         }
     if portal:
         content["portal"] = msgspec.to_builtins(portal.methods)
+        if portal.true_events:
+            content["portal_true_events"] = msgspec.to_builtins(portal.true_events)
     content["notes"] = _notes(labels, portal)
     return json.dumps(content, indent=2) + "\n"
 
@@ -54,11 +56,21 @@ def _label_tables(labels: LabelEvaluation) -> Iterator[_Table]:
         ["News, where labelled", *labels.news],
         *([name, *(_figure(each, name) for each in labels.news.values())] for name in NewsFigures._fields),
     ]
+    yield [
+        ["Judged events", *labels.methods],
+        ["detected", *(f"{each.figures.events:,}" for each in columns)],
+        ["true positives", *(f"{each.true:,}" for each in columns)],
+        ["false positives", *(f"{each.false:,}" for each in columns)],
+        [
+            "share true",
+            *(f"{each.true / each.figures.events:.0%}" if each.figures.events else "n/a" for each in columns),
+        ],
+    ]
     categories = dict.fromkeys(category for each in columns for category in each.true_by_category)
     yield [
         ["True events", *labels.methods],
         *([name, *(f"{each.true_by_category.get(name, 0):,}" for each in columns)] for name in categories),
-        ["all", *(f"{sum(each.true_by_category.values()):,}" for each in columns)],
+        ["all", *(f"{each.true:,}" for each in columns)],
     ]
 
 
@@ -71,10 +83,16 @@ def _figure(measurement: Measurement | NewsMeasurement, name: str) -> str:
 
 
 def _portal_tables(portal: PortalEvaluation) -> Iterator[_Table]:
-    columns = portal.methods.values()
+    yield from _overlap_tables(portal.methods, "events")
+    if portal.true_events:
+        yield from _overlap_tables(portal.true_events, "true events")
+
+
+def _overlap_tables(overlaps: dict[str, Overlap], events: str) -> Iterator[_Table]:
+    columns = overlaps.values()
     days = ["days compared", *(f"{len(each.days):,}" for each in columns)]
-    yield [["Events in the portal", *portal.methods], *_colour_rows([each.events for each in columns]), days]
-    yield [["Portal's stories in the events", *portal.methods], *_colour_rows([each.stories for each in columns])]
+    yield [[f"{events.capitalize()} in the portal", *overlaps], *_colour_rows([each.events for each in columns]), days]
+    yield [[f"Portal's stories in the {events}", *overlaps], *_colour_rows([each.stories for each in columns])]
 
 
 def _colour_rows(sides: list[Side]) -> Iterator[list[str]]:

@@ -10,10 +10,10 @@ from wikiquake._support.version import __version__
 from wikiquake.live.activity import story_in
 from wikiquake.live.event_table import select_events, with_quotes
 from wikiquake.live.store import Store, reading
-from wikiquake.live.topics import ALL_TOPICS, Topics
 from wikiquake.model.changes import briefing_order, has_news
 from wikiquake.model.detection import Detection, InputSummary, Manifest
 from wikiquake.model.events import Event, Level, levels_from, moment
+from wikiquake.model.filters.topics import ALL_TOPICS, Topics
 from wikiquake.model.story_details import StoryDetails
 
 

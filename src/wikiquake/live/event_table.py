@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import msgspec
 
 from wikiquake.live.activity import rise
-from wikiquake.live.search import search_text
 from wikiquake.live.store import Store
 from wikiquake.model.alerts import Quote
 from wikiquake.model.events import Development, Event, moment
+from wikiquake.model.filters.search import search_text
 
 _decode = msgspec.json.Decoder(Event).decode
 _NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM events)"

@@ -14,12 +14,12 @@ from wikiquake.live.mutes import is_muted, mute
 from wikiquake.live.quoted import joined, newest_claim, quote_of, quoted_in, review
 from wikiquake.live.store import Store
 from wikiquake.live.threads import IN_A_BRIEFING, UNTOLD, Thread, Threads
-from wikiquake.live.topics import ALL_TOPICS, Topics
-from wikiquake.live.watchlists import Watchlist
 from wikiquake.model.alerts import Alert, AlertKind, Briefing, Withdrawal
 from wikiquake.model.changes import briefing_order
 from wikiquake.model.claims import Claim
 from wikiquake.model.events import RANK, Development, Event, Level, moment
+from wikiquake.model.filters.topics import ALL_TOPICS, Topics
+from wikiquake.model.filters.watchlists import Watchlist
 
 # Bursts on two of a story's pages within this time are one development.
 _UPDATE_GAP_SECONDS = 3600

@@ -11,9 +11,9 @@ from typing import Literal
 from wikiquake.errors import InputError
 from wikiquake.live.outbox import AlertFilter
 from wikiquake.live.schedule import Schedule
-from wikiquake.live.topics import Topics
-from wikiquake.live.watchlists import Watchlist
 from wikiquake.model.events import RANK, Level
+from wikiquake.model.filters.topics import Topics
+from wikiquake.model.filters.watchlists import Watchlist
 from wikiquake.sources.selection import wiki_names
 
 ALL_WIKIS = "allwiki"

@@ -12,7 +12,7 @@ from typing import Any
 
 from wikiquake._support.files import alone, check_writable, sqlite_address
 from wikiquake.errors import InputError
-from wikiquake.live.search import stored_search_text
+from wikiquake.model.filters.search import stored_search_text
 from wikiquake.sources.tables.store_log import (
     ADDED_IN_FORMAT_2,
     STORE_APPLICATION_ID,

@@ -46,6 +46,15 @@ class Spike:
         return SpikeTracker(self)
 
     @property
+    def counts(self) -> pl.Expr:
+        """Whether a marked edit counts."""
+        length = pl.col("size") if self.length_of == "page" else pl.col("delta").abs()
+        counts = is_article_edit(self.ignore_bots) & (length > self.longer_than_bytes).fill_null(True)
+        if self.ignore_minor:
+            counts &= ~pl.col("minor").fill_null(False)
+        return counts
+
+    @property
     def max_gap_seconds(self) -> int:
         return round(self.max_gap_minutes * 60)
 
@@ -78,13 +87,9 @@ class SpikeTracker:
     def observe(self, recent: pl.DataFrame, first_new: int, now: int) -> pl.DataFrame:
         """The new edits that count."""
         spike = self.spike
-        length = pl.col("size") if spike.length_of == "page" else pl.col("delta").abs()
-        counts = is_article_edit(spike.ignore_bots) & (length > spike.longer_than_bytes).fill_null(True)
-        if spike.ignore_minor:
-            counts &= ~pl.col("minor").fill_null(False)
         made_at = pl.col("timestamp").dt.epoch("s")
         columns = ("page", editor_key(spike.merge_ipv6), "at", made_at, "wiki", "title", "page_id", "item")
-        return recent.slice(first_new).lazy().filter(counts).select(columns).collect(engine="in-memory")
+        return recent.slice(first_new).lazy().filter(spike.counts).select(columns).collect(engine="in-memory")
 
     def advance(self, observed: pl.DataFrame, now: int) -> list[Event]:
         candidates = observed[self._promising_rows(observed, now)].rows() if observed.height else []

@@ -1,6 +1,6 @@
 """The result of one run: its events, and the manifest that says how they were made."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 from typing import overload
@@ -10,11 +10,18 @@ import polars as pl
 from msgspec.structs import replace
 
 from wikiquake._support.phrases import counted
+from wikiquake._support.version import __version__
+from wikiquake.errors import InputError
 from wikiquake.model.edits import TIME
-from wikiquake.model.events import Event
+from wikiquake.model.events import Event, Level
+from wikiquake.model.filters.event_filter import EventFilter, Names
+from wikiquake.model.period import Period, When
+from wikiquake.model.simulated import is_simulated
 from wikiquake.model.story_details import StoryDetails
 
 EVENT_FORMAT_VERSION = 1
+UNNAMED = "unnamed"
+"""The method of events that name none."""
 
 
 class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
@@ -125,6 +132,52 @@ class Detection(Sequence[Event]):
 
     def __repr__(self) -> str:
         return f"<Detection: {len(self)} {self.manifest.method} events>"
+
+    @staticmethod
+    def of(events: Iterable[Event]) -> "Detection":
+        """Any events, in their order. A `Detection` stays as it is."""
+        if isinstance(events, Detection):
+            return events
+        listed = list(events) if isinstance(events, Iterable) else [events]
+        for event in listed:
+            if not isinstance(event, Event):
+                raise InputError(f"a {type(event).__name__} is not an event. Give a Detection or a list of its events.")
+        methods = ", ".join(dict.fromkeys(event.method for event in listed)) or UNNAMED
+        simulated = any(is_simulated(event.end.date()) for event in listed)
+        return Detection(listed, Manifest(version=__version__, method=methods, parameters={}, simulated=simulated))
+
+    def filter(
+        self,
+        *,
+        category: Names = None,
+        kind: Names = None,
+        country: Names = None,
+        level: Level = "tip",
+        wiki: Names = None,
+        pages: Names = None,
+        text: str | None = None,
+        start: When | None = None,
+        end: When | None = None,
+    ) -> "Detection":
+        """The events that pass every filter given. Where a filter has several values, one is enough.
+
+        `level` is the least, `pages` are a watchlist's entries, and `text` is searched as in the dashboard.
+        An event must have run at some time between `start` and `end`.
+        """
+        wanted = EventFilter(
+            category=category,
+            kind=kind,
+            country=country,
+            level=level,
+            wiki=wiki,
+            pages=pages,
+            text=text,
+            start=start,
+            end=end,
+        )
+        period = wanted.period & Period(self.manifest.start, self.manifest.end)
+        manifest = replace(self.manifest, start=period.start, end=period.end)
+        return Detection([event for event in self if wanted.passes(event)], manifest, self.stories)
 
     def in_zone(self, zone: tzinfo) -> "Detection":
         """The same events with local times, for people to read."""

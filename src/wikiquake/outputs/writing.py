@@ -11,7 +11,8 @@ from wikiquake.errors import InputError
 from wikiquake.outputs.formats import FORMATS_BY_SUFFIX, Format
 
 if TYPE_CHECKING:
-    from wikiquake.model.detection import Detection, Manifest
+    from wikiquake.model.detection import Manifest
+    from wikiquake.model.events import Event
 
 _COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z")
 
@@ -34,14 +35,16 @@ def check_output(path: Path | None, format: Format | None = None, protect: Itera
 
 
 def write_events(
-    detection: "Detection", path: Path | str | None, format: Format | None = None, *, protect: Iterable[Path] = ()
+    detection: "Iterable[Event]", path: Path | str | None, format: Format | None = None, *, protect: Iterable[Path] = ()
 ) -> None:
     """Write events to `path`, or to standard output if it is None, never over an input or a file in `protect`.
 
     The format defaults to the one that the suffix implies, else `table`. A file is complete or absent, and
     FILE.manifest.json is written beside it.
     """
-    path = None if path is None else Path(path)
+    from wikiquake.model.detection import Detection
+
+    detection, path = Detection.of(detection), None if path is None else Path(path)
     format = check_output(path, format, [*protect, *(Path(source.name) for source in detection.manifest.inputs)])
     if path is None and format == "table":
         from wikiquake.outputs.table import render, standard_output_screen

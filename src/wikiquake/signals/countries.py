@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
+from wikiquake.model.countries import Sort
 from wikiquake.model.wikis import language
 from wikiquake.signals.words import years
 from wikiquake.wikitext.cues.files import depends_on_cues
-from wikiquake.wikitext.places import Mention, Sort, mentions
+from wikiquake.wikitext.places import Mention, mentions
 
 Text = tuple[str, str]
 """A wiki, and some words from it."""

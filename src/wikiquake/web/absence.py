@@ -8,10 +8,10 @@ import polars as pl
 
 from wikiquake._support.phrases import counted
 from wikiquake.live.event_table import events_with_page
-from wikiquake.live.search import folded
 from wikiquake.live.store import Store
 from wikiquake.methods.fused.scoring.context import CROWD
 from wikiquake.model.events import RANK, Event, moment
+from wikiquake.model.filters.search import folded
 from wikiquake.outputs.wording import minute
 from wikiquake.signals.editors import EditorKind
 from wikiquake.signals.marks import mark

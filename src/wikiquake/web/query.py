@@ -7,12 +7,12 @@ from urllib.parse import urlencode
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from wikiquake.errors import InputError
-from wikiquake.live.search import search_terms
-from wikiquake.live.topics import Topics, country_choice
 from wikiquake.model.claims import Kind
+from wikiquake.model.countries import country_names
 from wikiquake.model.events import Category, Level, Status
+from wikiquake.model.filters.search import search_terms
+from wikiquake.model.filters.topics import Topics, country_choice
 from wikiquake.model.wikis import database_name
-from wikiquake.wikitext.places import country_names
 
 DAY = 24 * 3600
 _FILTERS = ("q", "category", "kind", "country", "level", "status", "wiki", "method", "day", "since")

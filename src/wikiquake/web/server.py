@@ -1,8 +1,9 @@
 """Serving the dashboard in the background, from a store or a file of events."""
 
+import os
 import socket
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,8 @@ from wikiquake.errors import InputError
 from wikiquake.evaluation.judging import Judgements
 from wikiquake.live.event_table import save_event
 from wikiquake.live.store import Store
+from wikiquake.model.detection import Detection
+from wikiquake.model.events import Event
 from wikiquake.saved import is_database, read_events
 from wikiquake.web.app import create_app
 from wikiquake.web.catalogue import Catalogue
@@ -35,7 +38,7 @@ class _Server(uvicorn.Server):
 
 @contextmanager
 def dashboard(
-    source: Path | str,
+    source: Path | str | Iterable[Event],
     *,
     host: str = "127.0.0.1",
     port: int | None = None,
@@ -43,13 +46,20 @@ def dashboard(
     token: str | None = None,
     judging: bool = True,
 ) -> Iterator[str]:
-    """Serve a watch's store or a file of events while the block runs, and give its address.
+    """Serve a watch's store, a file of events or any events while the block runs, and give its address.
 
-    Judgements go to SOURCE.judgements, so turn `judging` off for a temporary source.
+    Judgements go to SOURCE.judgements, so turn `judging` off for a temporary source. Events in memory
+    have no such file, and so no judging.
     """
-    source = Path(source)
     with ExitStack() as resources:
-        catalogue = resources.enter_context(closing(Catalogue(_as_store(source, resources))))
+        if isinstance(source, str | os.PathLike):
+            source = Path(source)
+            is_store = source.is_file() and is_database(source)
+            store = source if is_store else _as_store(read_events(source), source.name, resources)
+        else:
+            source = store = _as_store(Detection.of(source), "events from Python", resources)
+            judging = False
+        catalogue = resources.enter_context(closing(Catalogue(store)))
         broadcast, judgements = Broadcast(catalogue), Judgements(source.with_name(f"{source.name}.judgements"))
         app = create_app(catalogue, judgements, Access(host, allowed_hosts, token, judging), broadcast)
         listener = resources.enter_context(_listen(host, port))
@@ -82,15 +92,12 @@ def _listen(host: str, port: int | None) -> socket.socket:
     return listener
 
 
-def _as_store(source: Path, resources: ExitStack) -> Path:
-    """A file of events is loaded into a store of its own, for as long as it is served."""
-    if source.is_file() and is_database(source):
-        return source
-    detection = read_events(source)
+def _as_store(detection: Detection, name: str, resources: ExitStack) -> Path:
+    """Events are loaded into a store of their own, for as long as they are served."""
     path = Path(resources.enter_context(TemporaryDirectory()), "events.db")
     with closing(Store(path, write=True)) as store, store.transaction():
         methods: dict[str, dict[str, object]] = {event.method: {} for event in detection}
-        store.set(source=source.name, methods=methods, simulated=detection.manifest.simulated)
+        store.set(source=name, methods=methods, simulated=detection.manifest.simulated)
         for event in detection:
             save_event(store, event)
     return path

@@ -1,17 +1,13 @@
-"""The countries that a text names, by the table that `scripts/make_places.py` writes."""
+"""The countries that a text names."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-import msgspec
-
-from wikiquake.errors import InputError
+from wikiquake.model.countries import Sort, place_names, place_table
 from wikiquake.wikitext.cues import common_words
 
-Sort = Literal["countries", "demonyms", "places"]
 _WORD = re.compile(r"\w+")
 _UNSPACED = ("ja", "zh")
 _MAX_WORDS = 6
@@ -33,40 +29,11 @@ class Mention(NamedTuple):
 
 
 @cache
-def _table() -> dict[str, msgspec.Raw]:
-    return msgspec.json.decode(files(__package__).joinpath("places.json").read_bytes(), type=dict[str, msgspec.Raw])
-
-
-def _names(language: str, sort: Sort) -> Iterator[tuple[str, str]]:
-    for code, names in msgspec.json.decode(_table()[language])[sort].items():
-        yield from ((name, code) for name in names.split("|"))
-
-
-@cache
-def country_names() -> dict[str, str]:
-    """Each ISO 3166 code with its country's English name."""
-    return {code: name for name, code in reversed(list(_names("en", "countries")))}
-
-
-@cache
-def _codes_by_name() -> dict[str, str]:
-    named = {name.casefold(): code for name, code in _names("en", "countries")}
-    return named | {code.casefold(): code for code in country_names()}
-
-
-def country_code(name: str) -> str:
-    """The code for a code or an English name, in any case."""
-    if (code := _codes_by_name().get(" ".join(name.split()).casefold())) is None:
-        raise InputError(f"there is no country {name[:40]!r}. Give a code such as FR, or a name such as France.")
-    return code
-
-
-@cache
 def _gazetteer(language: str) -> dict[str, Mention]:
     found: dict[str, Mention] = {}
     sources: list[tuple[str, Sort]] = [("en", "places"), (language, "places"), (language, "demonyms")]
     for source, sort in dict.fromkeys([*sources, (language, "countries")]):
-        for name, code in _names(source, sort):
+        for name, code in place_names(source, sort):
             key = " ".join(_WORD.findall(name))
             others = found[key].codes if key in found and found[key].sort == sort else frozenset[str]()
             found[key] = Mention(others | {code, _ALSO_A_STATE.get(key, code)}, sort)
@@ -77,13 +44,13 @@ def _gazetteer(language: str) -> dict[str, Mention]:
 
 @cache
 def _unspaced_names(language: str) -> re.Pattern[str]:
-    names = sorted((name for name, _ in _names(language, "countries") if name.isalpha()), key=len, reverse=True)
+    names = sorted((name for name, _ in place_names(language, "countries") if name.isalpha()), key=len, reverse=True)
     return re.compile("|".join(names))
 
 
 def mentions(text: str, language: str | None, *, is_event: bool = False) -> Iterator[Mention]:
     """The longest names win, so New Mexico is not Mexico. Only an event's title is known to be no person's name."""
-    language = language if language in _table() else "en"
+    language = language if language in place_table() else "en"
     names = _gazetteer(language)
     if language in _UNSPACED:
         yield from (names[name] for name in _unspaced_names(language).findall(text))

@@ -62,8 +62,13 @@ def widened(days: Iterable[date], tolerance: int) -> set[date]:
     return {near for day in days for near in _between(day, day, tolerance)}
 
 
-def overlap(run: Detection, items: Sequence[Item], wiki: str, tolerance: int) -> Overlap:
-    """A page is shared if the portal links it within `tolerance` days of an event that has it."""
+def overlap(
+    run: Detection, items: Sequence[Item], wiki: str, tolerance: int, only: Iterable[Event] | None = None
+) -> Overlap:
+    """A page is shared if the portal links it within `tolerance` days of an event that has it.
+
+    With `only`, just those events are compared, over all the days of the run.
+    """
     period, covered = days_of(run), {item.day for item in items}
     linked: dict[str, set[date]] = defaultdict(set)
     for item in items:
@@ -73,7 +78,7 @@ def overlap(run: Detection, items: Sequence[Item], wiki: str, tolerance: int) ->
     in_order = sorted(covered)
     told: dict[str, set[date]] = defaultdict(set)
     events: list[tuple[str, dict[str, bool]]] = []
-    for event in (event for event in run if event.status != "merged"):
+    for event in (event for event in run if event.status != "merged") if only is None else only:
         near = _covered_near(in_order, event, tolerance)
         pages = articles(page.title for page in event.pages if page.wiki == wiki)
         for page in pages:

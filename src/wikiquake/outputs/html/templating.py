@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from wikiquake._support.phrases import counted, duration
 from wikiquake.model.claims import KINDS
+from wikiquake.model.countries import country_names
 from wikiquake.model.events import CATEGORIES, Development, Event
 from wikiquake.model.story_details import CHARTED_PAGES, StoryDetails
 from wikiquake.model.wikis import language
@@ -19,7 +20,6 @@ from wikiquake.outputs.html.charts import chart_of, sparkline
 from wikiquake.outputs.html.chronicle import chronicle, history_url, remarks_of
 from wikiquake.outputs.html.graph import graph_of
 from wikiquake.outputs.untrusted import link_target, plain
-from wikiquake.wikitext.places import country_names
 
 # For so long a breaking story is new.
 BREAKING_FOR = timedelta(hours=12)

@@ -6,8 +6,8 @@ from typing import Self
 
 from wikiquake.errors import InputError
 from wikiquake.model.claims import KINDS
+from wikiquake.model.countries import country_code
 from wikiquake.model.events import CATEGORIES, Event
-from wikiquake.wikitext.places import country_code
 
 NONE = "none"
 # The store's indexes hold these very expressions. A store of format 1 answers them too, from the events themselves.

@@ -1,0 +1,1 @@
+"""Choosing among events, for alerts, the dashboard and `Detection.filter` alike."""
