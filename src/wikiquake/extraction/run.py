@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wikiquake._support.locations import Location, locate
 from wikiquake._support.progress import Progress, silent
 from wikiquake.errors import InputError
 from wikiquake.extraction.workers import Workers, share_count
-from wikiquake.wikitext.cues.own import CuePaths, takes_cues
+
+if TYPE_CHECKING:
+    from wikiquake.wikitext.cues.own import CuePaths
 
 _Name = str | os.PathLike[str]
 
@@ -27,7 +30,6 @@ class Extraction:
     skipped: int
 
 
-@takes_cues
 def extract(
     dumps: _Name | Iterable[_Name],
     output: _Name,
@@ -40,7 +42,7 @@ def extract(
     jobs: int | None = None,
     scheduler: str | None = None,
     wiki: str | None = None,
-    cues: CuePaths = None,
+    cues: "CuePaths" = None,
     progress: Progress = silent,
 ) -> Extraction:
     """Write the edits, page-days and redirects of dumps to the folder `output`, as Parquet. Both may be URLs.
@@ -61,17 +63,22 @@ def extract(
         if scheduler is None and len(names) == 1 and _is_plain_xml(names[0]):
             local.start(share_count(names[0].stat().st_size, local.jobs))
 
-        from wikiquake._support.cluster import connect
         from wikiquake.extraction import layout
-        from wikiquake.extraction.cluster_workers import ClusterWorkers
         from wikiquake.extraction.folder import Folder
         from wikiquake.extraction.inputs import find_dumps
         from wikiquake.extraction.plan import extract_dumps
         from wikiquake.model.period import parse_period
         from wikiquake.sources.tables.folder_manifest import Settings
+        from wikiquake.wikitext.cues.own import using_cues
 
+        stack.enter_context(using_cues(cues))
         settings = Settings.of(parse_period(start, end), namespaces, words, wiki, claims)
-        cluster = None if scheduler is None else ClusterWorkers(stack.enter_context(connect(scheduler)), jobs)
+        cluster = None
+        if scheduler is not None:
+            from wikiquake._support.cluster import connect
+            from wikiquake.extraction.cluster_workers import ClusterWorkers
+
+            cluster = ClusterWorkers(stack.enter_context(connect(scheduler)), jobs)
         found = find_dumps(names)
         # Workers have working directories of their own.
         opened = partial(Folder, locate(output).absolute(), found.dumps, found.absent, settings)

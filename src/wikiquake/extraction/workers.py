@@ -15,7 +15,6 @@ from threading import Lock, Thread
 from typing import Any, Protocol, TypeVar
 
 from wikiquake._support.dispatch import dispatch
-from wikiquake.wikitext.cues.files import with_these_cues
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -78,6 +77,8 @@ class Workers:
         finish: Callable[[T, R], None],
         here: Callable[[T], R] | None = None,
     ) -> None:
+        from wikiquake.wikitext.cues.files import with_these_cues
+
         waiting, lock = deque(tasks[1:]), Lock()
         failures: list[Exception] = []
 

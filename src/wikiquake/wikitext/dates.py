@@ -19,16 +19,18 @@ _LETTER = r"(?:[^\W\d_]|[\u0900-\u0dff])"
 _ORDINAL = rf"(?:-?{_LETTER}{{1,3}}\b|°)?"
 _PARTICLE = rf"(?:(?:d[aeiu]|of|t?a['’]?|o|a viz) {_GAP}|d['’]|[בל]-?)?"
 _NUMERIC = (
-    re.compile(rf"(?<!\d)(?P<y>{_YEAR})(?P<by>[-/|.]) ?(?P<m>{_DAY})(?P=by) ?(?P<d>{_DAY})"),
+    # Where a pattern begins with its first character, and only then looks behind, the search skips ahead.
+    re.compile(rf"(?P<y>\d(?<!\d\d)\d{{3}})(?P<by>[-/|.]) ?(?P<m>{_DAY})(?P=by) ?(?P<d>{_DAY})"),
     re.compile(rf"(?<![\d|.])\|?(?P<d>{_DAY})(?P<by>[-/|.]) ?(?P<m>{_DAY})(?P=by) ?(?P<y>{_YEAR})"),
-    re.compile(r"(?<=[/_-])(?P<y>20\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)(?=[/_.-])"),
+    re.compile(r"(?P<y>20(?<=[/_-]20)\d\d)(?P<m>[01]\d)(?P<d>[0-3]\d)(?=[/_.-])"),
     # An era's year may stand in brackets after the year.
     re.compile(
         rf"(?<!\d)(?:(?P<y>{_YEAR})[年년]{_GAP}(?:[(（][^()（）]{{1,20}}[)）]{_GAP})?)?"
         rf"(?P<m>{_DAY})[月월] ?(?P<d>{_DAY})[日일号號]"
     ),
 )
-_FOUR_DIGITS = re.compile(rf"(?<!\d){_YEAR}")
+_FOUR_DIGITS = re.compile(r"\d(?<!\d\d)\d{3}(?!\d)")
+_DIGIT = re.compile(r"\d")
 
 
 class _Language(msgspec.Struct):
@@ -95,7 +97,7 @@ class Calendar:
         before = rf"(?:(?P<early>{_YEAR}){_GAP}(?:{_LETTER}{{1,6}}{_GAP})??)?" if own.year_first else "(?P<early>(?!))?"
         after = rf"(?:{_GAP}(?:{_LETTER}{{1,3}}[ .]{_GAP}){{0,2}}(?P<y>{_YEAR}))?"
         self._worded = (
-            re.compile(rf"(?<!\d){before}(?P<d>{_DAY}){_ORDINAL}{_GAP}{_PARTICLE}{month}{after}", re.IGNORECASE),
+            re.compile(rf"(?=\d)(?<!\d){before}(?P<d>{_DAY}){_ORDINAL}{_GAP}{_PARTICLE}{month}{after}", re.IGNORECASE),
             re.compile(rf"(?<!\w){before}{month}{_GAP}(?P<d>{_DAY}){_ORDINAL}(?:[–-]{_DAY})?{after}", re.IGNORECASE),
         )
 
@@ -124,7 +126,9 @@ class Calendar:
         return {part for part in parts if not any(other in part for other in parts - {part})}
 
     def _readings(self, text: str) -> Iterator[Mention]:
-        for pattern in _NUMERIC:
+        if not _DIGIT.search(text):
+            return
+        for pattern in _NUMERIC if "月" in text or "월" in text else _NUMERIC[:-1]:
             for found in pattern.finditer(text):
                 month, day = int(found["m"]), int(found["d"])
                 is_american = self.code == "en" and "/" in found[0][:3] and day <= 12

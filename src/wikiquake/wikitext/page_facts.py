@@ -12,7 +12,7 @@ from wikiquake.wikitext.escapes import unescape
 _CATEGORY_NAMESPACE = 14
 # Categories and language links stand at the end.
 _LEAD_BYTES, _FOOT_BYTES = 6000, 8000
-_MAX_LINKS, _CACHED_TARGETS = 40, 20_000
+_MAX_LINKS, _CACHED_TARGETS, _CACHED_PARTS = 40, 20_000, 16
 _DESCRIPTION = re.compile(rb"\{\{\s*+[Ss]hort[ _]description\s*+\|\s*+(?:1=)?([^|{}\[\]\n]{1,300}+)[|}]")
 _TARGET = re.compile(rb"\[\[([^\[\]|{}\n]{1,255}+)[|\]]")
 _PREFIXED = re.compile(rb"\[\[([^\[\]|{}\n:]{2,40}+:[^\[\]|{}\n#]{1,255}+)[|\]]")
@@ -36,20 +36,25 @@ class FactReader:
         self._wiki, self._rules = wiki, rules
         self._article = lru_cache(_CACHED_TARGETS)(self._read_article)
         self._prefixed = lru_cache(_CACHED_TARGETS)(self._read_prefixed)
+        # Most edits leave both ends of the page alone.
+        self._lead = lru_cache(_CACHED_PARTS)(self._read_lead)
+        self._foot = lru_cache(_CACHED_PARTS)(self._read_foot)
 
     def read(self, text: bytes) -> TextFacts:
-        lead, foot = (
-            _HIDDEN.sub(b"", part) for part in (text[:_LEAD_BYTES].partition(b"\n==")[0], text[-_FOOT_BYTES:])
-        )
+        description, links = self._lead(text[:_LEAD_BYTES].partition(b"\n==")[0])
+        categories, languages = self._foot(text[-_FOOT_BYTES:])
+        return TextFacts(description, categories, links, languages)
+
+    def _read_lead(self, lead: bytes) -> tuple[str | None, list[str]]:
+        lead = _HIDDEN.sub(b"", lead)
         described = _DESCRIPTION.search(lead)
         description = _plain(described[1]).strip() if described else ""
-        found = list(map(self._prefixed, _PREFIXED.findall(foot)))
-        return TextFacts(
-            None if description.lower() in ("", "none") else description,
-            _distinct([category for category, _ in found]),
-            _distinct(list(map(self._article, _TARGET.findall(lead)[:_MAX_LINKS]))),
-            _distinct([language for _, language in found]),
-        )
+        links = _distinct(list(map(self._article, _TARGET.findall(lead)[:_MAX_LINKS])))
+        return None if description.lower() in ("", "none") else description, links
+
+    def _read_foot(self, foot: bytes) -> tuple[list[str], list[str]]:
+        found = list(map(self._prefixed, _PREFIXED.findall(_HIDDEN.sub(b"", foot))))
+        return _distinct([category for category, _ in found]), _distinct([language for _, language in found])
 
     def _read_article(self, target: bytes) -> str | None:
         return self._rules.article(_plain(target))

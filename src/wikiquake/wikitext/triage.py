@@ -20,6 +20,7 @@ _NAME_AND_AGE = re.compile(rb"\]\],? \(?[0-9]{2,3}[,)]")
 # It starts with the digit, which lets the search skip ahead.
 _FIGURE = re.compile(rb"[0-9](?<![\w/=.,%#:-][0-9])[0-9]{0,2}(?:[,.][0-9]{3})?(?![\w/%|-])")
 _BYTES_AROUND_FIGURE = 40
+_CACHED_PLACES = 4096
 _BRACE = ord("{")
 
 
@@ -29,6 +30,9 @@ class Triage:
         self._signs = lru_cache(16384)(self._signs_of)
         self._month_signs = lru_cache(1024)(self._month_signs_of)
         self._numbers = cache(self._numbers_of)
+        # The same dates come by again with each revert, and with each edit near them.
+        self._mentions = lru_cache(_CACHED_PLACES)(calendar.find)
+        self._told = lru_cache(_CACHED_PLACES)(lambda text: list(told_dates(text, calendar)))
         names = {name for key in ("current_template", "death_template") for name in phrases(key)}
         spelled = {re.escape(case.rstrip("*").encode()) for name in names for case in (name, name.capitalize())}
         self._template = re.compile(rb"\{\{ ?(?:%b)" % b"|".join(sorted(spelled)))
@@ -49,15 +53,13 @@ class Triage:
         """A fresh date, or a category of this year's deaths."""
         signs, years, numbers = self._signs(day)
         for sign in signs if len(text) <= _MAX_SEARCHED_BYTES else years:
-            if sign not in text:
-                continue
             at = -1
             while (at := text.find(sign, at + 1)) >= 0:
                 if numbers.search(text, max(at - 24, 0), at + len(sign) + 24):
                     around = text[max(at - _BYTES_BEFORE, 0) : at + _BYTES_AFTER].decode(errors="ignore")
-                    if any(each.within(day) for each in self._calendar.find(around)):
+                    if any(each.within(day) for each in self._mentions(around)):
                         rest = text[at + _BYTES_AFTER : at + _BYTES_AFTER + LOOK_AHEAD].decode(errors="ignore")
-                        told = told_dates(around + rest, self._calendar)
+                        told = self._told(around + rest)
                         if any(each.start < len(around) and each.within(day) for each in told):
                             return True
                 if sign in years and (link := text.rfind(b"[[", max(at - _BYTES_BEFORE, 0), at)) >= 0:
