@@ -28,12 +28,16 @@ DEFAULT_GROUPS = (
     live.watch,
     live.web,
 )
-GROUPS = {group.__name__: group for group in (*DEFAULT_GROUPS, live.month, live.all_wikis, texts.texts)}
+GROUPS = {
+    group.__name__: group for group in (*DEFAULT_GROUPS, batch.extraction, live.month, live.all_wikis, texts.texts)
+}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; default: not the last two")
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; default: not the last four"
+    )
     parser.add_argument("--data", type=Path, help="a folder of real files; default: ../shared/data, if it exists")
     parser.add_argument("--cache", type=Path, default=ROOT / ".bench_cache", help="keeps some 17 GB of inputs")
     parser.add_argument("--prepare", action="store_true", help="only fill the cache")

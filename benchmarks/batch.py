@@ -42,7 +42,7 @@ JSON_LINES = Code(
 SQL_ROWS = Code("SELECT", "import sqlite3", "for _ in sqlite3.connect(path).execute('SELECT * FROM edits'): pass")
 READ_CSV, READ_PARQUET = library("polars.read_csv"), library("polars.read_parquet")
 PANDAS_CSV = library("pandas.read_csv", "path, parse_dates=['timestamp']")
-MWXML = _peer("mwxml, regex", "added_links(path, peers.regex_links)")
+MWXML = Code("mwxml, regex", "from benchmarks.mwxml_peer import added_links", "added_links(path)")
 
 # A reader's name, its input's ending, its limit and its peer.
 _READERS = (
@@ -138,7 +138,11 @@ def dumps(bench: Bench) -> None:
         folder, tables = bench.inputs.extracted(dump), library("polars.read_parquet", "path + '/edits'")
         for name, source, limit in (("read XML", dump, READING), ("read an extracted folder", folder, tables)):
             cases.append(Case(name, source, ["detect", source.path, "--method=spike"], ours("read_edits"), limit))
-    parser = _peer("mwxml, mwparserfromhell", "added_links(path, peers.parsed_links)")
+    parser = Code(
+        "mwxml, mwparserfromhell",
+        f"{MWXML.setup}; from benchmarks import peers",
+        "added_links(path, peers.parsed_links)",
+    )
     cases.append(Case("read XML", bench.inputs.history("long", sizes[0]), python=ours("read_edits"), peer=parser))
 
     results = bench.run(cases)
@@ -151,6 +155,36 @@ def dumps(bench: Bench) -> None:
         bench.at_most(f"{name}, a worker", dump, max(links.command.megabytes, words.command.megabytes), 500, "MB")
         if dump.path.suffix == ".bz2":
             bench.rates[f"{name} ({dump})"] = plain.stat().st_size / seconds
+
+
+def extraction(bench: Bench) -> None:
+    """Only the targets of `extract`, with claims. The command's time includes starting Python and its imports. So does
+    mwxml's on the small files, and no other peer's or limit's."""
+    cases, jobs = {}, ["--jobs=1"] if bench.smoke else []
+    small, large = bench.size(10_000_000), bench.size(1_000_000_000)
+    script = f"import sys; path = sys.argv[1]; {MWXML.setup}; {MWXML.statement}"
+    started = Code(
+        MWXML.name, "import subprocess, sys", f"subprocess.check_call([sys.executable, '-c', {script!r}, path])"
+    )
+    for revisions in ("long", "short"):
+        for name, dump, flags, limit, peer in (
+            ("small", bench.inputs.history(revisions, small), [], None, started),
+            ("XML", bench.inputs.history(revisions, large), [], None, MWXML),
+            ("XML --no-claims", bench.inputs.history(revisions, large), ["--no-claims"], None, None),
+            ("bz2", bench.inputs.history(revisions, large, "bz2"), [], BUNZIP, None),
+        ):
+            command = ["extract", dump.path, "-o", "out", *flags, *jobs]
+            cases[revisions, name] = Case(f"extract {name}", dump, command, None, limit, peer, runs=2)
+    results = dict(zip(cases, bench.run(cases.values()), strict=False))
+    for revisions, bound in (("long", 1.5), ("short", 2)) if results else ():
+        tiny, plain, bare, packed = (result for key, result in results.items() if key[0] == revisions)
+        for judge, result, ratio, target, unit in (
+            (bench.at_least, tiny, tiny.peer.seconds / tiny.command.seconds, 1, "times mwxml"),
+            (bench.at_least, plain, plain.peer.seconds / plain.command.seconds, 8, "times mwxml"),
+            (bench.at_most, plain, plain.command.seconds / bare.command.seconds, 1.25, "times --no-claims"),
+            (bench.at_most, packed, packed.command.seconds / packed.limit.seconds, bound, "times decompression"),
+        ):
+            judge(result.case.name, result.case.input, ratio, target, unit)
 
 
 def knowledge(bench: Bench) -> None:

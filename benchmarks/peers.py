@@ -1,36 +1,17 @@
 """The same jobs, done as they would be without wikiquake."""
 
-import bz2
 import itertools
-import re
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
 import mwparserfromhell
-import mwxml
 import networkx as nx
 import polars as pl
 
 import wikiquake
 
-regex_links = re.compile(r"\[\[([^\[\]|#]+)").findall
-
 
 def parsed_links(text: str) -> list[str]:
     return [str(link.title) for link in mwparserfromhell.parse(text).filter_wikilinks()]
-
-
-def added_links(path: str, find: Callable[[str], Iterable[str]]) -> int:
-    """How many links the revisions of a dump's articles added."""
-    added = 0
-    with bz2.open(path) if path.endswith(".bz2") else Path(path).open("rb") as file:
-        for page in mwxml.Dump.from_file(file):
-            before: set[str] = set()
-            for revision in page if page.namespace == 0 else ():
-                links = set(find(revision.text or ""))
-                added += len(links - before)
-                before = links
-    return added
 
 
 def densest_subgraphs(path: str) -> None:

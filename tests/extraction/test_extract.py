@@ -1,3 +1,4 @@
+import bz2
 import json
 import shutil
 from datetime import timedelta
@@ -9,7 +10,7 @@ from typer.testing import CliRunner
 
 from wikiquake.cli import app
 from wikiquake.errors import InputError
-from wikiquake.extraction import Extraction, extract, workers
+from wikiquake.extraction import Extraction, extract, plan, workers
 from wikiquake.model.period import Period
 from wikiquake.sources import ReadOptions, input_paths, load_edits
 from wikiquake.sources.dump import reading, scanner, tables
@@ -190,6 +191,54 @@ def test_shares_skip_the_others_pages_and_lose_nothing(tmp_path, out, skipping, 
     for table in ("edits", "page_days", "redirects"):
         assert pl.read_parquet(out / table).height == getattr(whole, table).height > 0
     assert_same_tables(load_edits(out), whole)
+
+
+@pytest.fixture
+def packed(tmp_path, skipping, monkeypatch):
+    """Writes bzip2 in blocks of 100 kB, and in two streams. Any such file is worth cutting."""
+    monkeypatch.setattr(plan, "_MIN_PART_BYTES", 100)
+
+    def write(pages):
+        xml = dump(*pages).replace("</page>", "</page>" + " \t" * 2500).encode()
+        (path := tmp_path / "a.xml.bz2").write_bytes(bz2.compress(xml[:450_000], 1) + bz2.compress(xml[450_000:], 1))
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("jobs", [2, 5])
+def test_the_parts_of_a_bzip2_file_read_each_page_once(out, skipping, packed, jobs):
+    first = page(chain(random_texts(0, 5), first=1, hours=1)[2:], "P0", number=1)
+    path = packed([first, *many_pages(jobs)[1:]])
+    done = extract(path, out, jobs=jobs)
+    assert len(skipping) == done.pages == 119
+    assert len(list(out.glob(".staged/edits/a-*"))) > 3
+    whole = load_edits(path, ARTICLES)
+    for table in ("edits", "page_days", "redirects"):
+        assert pl.read_parquet(out / table).height == getattr(whole, table).height > 0
+    assert_same_tables(load_edits(out), whole)
+
+
+def test_a_bzip2_file_is_not_cut_within_a_comment(out, packed):
+    pages = many_pages(0)
+    path = packed([*pages[:3], f"<!-- {''.join(pages[3:100])} -->", *pages[100:]])
+    assert extract(path, out, jobs=2).pages == 22
+    assert_same_tables(load_edits(out), load_edits(path, ARTICLES))
+
+
+def test_a_page_on_both_sides_of_a_cut_is_extracted_as_one(out, packed):
+    first, second = chain(["[[A]]", "[[A]] [[B]]"])
+    path = packed([page([second]) + " \t" * 150_000, page([first])])
+    assert extract(path, out, jobs=8) == Extraction(1, 1, 2, 0)
+    assert pl.read_parquet(out / "edits")["links"].to_list() == [["A"], ["B"]]
+
+
+def test_damage_within_a_part_is_reported(out, packed):
+    content = bytearray((path := packed(many_pages(0))).read_bytes())
+    content[len(content) * 3 // 4] ^= 0xFF
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        extract(path, out, jobs=2)
 
 
 @pytest.mark.parametrize("around", ["<!-- {} -->", "<draft>{}</draft>"])

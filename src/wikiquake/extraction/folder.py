@@ -85,7 +85,9 @@ class Folder:
         return len(self._records)
 
     def record(self, dump: Dump, shares: Sequence[Result]) -> None:
-        (held_back,) = (share.held_back for share in shares if share.held_back is not None)
+        held_back, last = shares[0].held_back, shares[-1].held_back
+        if isinstance(held_back, Seam) and isinstance(last, Seam):
+            held_back.closing = last.closing
         finished = FinishedDump(dump, sum(s.pages for s in shares), sum(s.revisions for s in shares))
         storage.write_bytes(self.path / _file(_HELD_BACK, dump), msgspec.msgpack.encode(held_back))
         self._save(Record(finished, [piece for share in shares for piece in share.pieces], isinstance(held_back, Seam)))

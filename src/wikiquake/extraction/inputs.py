@@ -10,7 +10,7 @@ from wikiquake._support.progress import silent
 from wikiquake.errors import InputError
 from wikiquake.extraction.task import is_xml
 from wikiquake.sources.dump import is_dump_name
-from wikiquake.sources.files.compression import is_compressed
+from wikiquake.sources.files.compression import is_bzip2, is_compressed
 from wikiquake.sources.files.folders import entries_under
 from wikiquake.sources.files.input_file import InputFile
 from wikiquake.sources.problems import naming_input
@@ -25,8 +25,8 @@ _TAGS = ("ETag", "etag", "Last-Modified", "LastModified", "mtime")
 @dataclass
 class Inputs:
     dumps: dict[Dump, Location] = field(default_factory=dict)
-    plain_xml: set[Dump] = field(default_factory=set)
-    """Local and uncompressed, so that several processes can share one."""
+    divisible: dict[Dump, Path] = field(default_factory=dict)
+    """Local XML, plain or in bzip2, so that several processes can share one."""
     absent: set[str] = field(default_factory=set)
     """Local files that do not exist, which is no fault if they were extracted before."""
 
@@ -73,5 +73,5 @@ def _add_local(path: Path, found: Inputs) -> None:
         return
     dump = Dump(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns)
     found.dumps[dump] = path.absolute()
-    if is_xml(InputFile(str(path), path, "utf-8", silent)) and not is_compressed(path):
-        found.plain_xml.add(dump)
+    if is_xml(InputFile(str(path), path, "utf-8", silent)) and (is_bzip2(path) or not is_compressed(path)):
+        found.divisible[dump] = path.absolute()

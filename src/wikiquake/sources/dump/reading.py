@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple, cast
 
 from msgspec import Struct, field
@@ -11,6 +12,7 @@ from wikiquake._support.locations import Location
 from wikiquake.errors import InputError
 from wikiquake.model.history import History
 from wikiquake.sources.dump import order
+from wikiquake.sources.dump.cuts import Cut, open_part
 from wikiquake.sources.dump.pages import Day, Output, PageHistory, is_within
 from wikiquake.sources.dump.records import DumpPage, Revision, SiteInfo
 from wikiquake.sources.dump.scanner import Scanner
@@ -29,10 +31,16 @@ _REPORT_BYTES = 16 << 20
 
 
 class Share(NamedTuple):
-    """One of several readers of a file. Each skips or skims the others' stripes, so they add up to the whole."""
+    """One of several readers of a file. It reads between two cuts, or else skips or skims the others' stripes."""
 
     turn: int
     readers: int
+    start: Cut | None = None
+    stop: Cut | None = None
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.start or self.stop)
 
     def next_own(self, offset: int) -> int:
         """The first offset from this one on that is in one of its stripes."""
@@ -51,7 +59,7 @@ class Reading(Struct):
     left_out: Counter[str] = field(default_factory=Counter)
     """As in `InputSummary`. They are not among `revisions`."""
     seam: Seam | None = None
-    """The rows held back for `stitch`. Only the first share has it."""
+    """The rows held back for `stitch`. Of shares in stripes, only the first has it."""
 
 
 def read_dump(
@@ -69,21 +77,30 @@ def read_dump(
     Without `sort`, a file that is not in MediaWiki's order raises DisorderError.
     """
     scanner = walk = None
+    stripes = WHOLE if share.is_cut else share
+    part = share.is_cut and open_part(cast(Path, content), share.start, share.stop)
     try:
-        with open_decompressed(content, threads) as stream:
+        with part or open_decompressed(content, threads) as stream:
             scanner = Scanner(
-                cast(io.BufferedIOBase, stream), options.default_wiki, None if share == WHOLE else share.next_own
+                cast(io.BufferedIOBase, stream), options.default_wiki, None if stripes == WHOLE else stripes.next_own
             )
             records = iter(scanner)
             output = Output(cast(SiteInfo, next(records)), options, Tables(sink))
-            walk, rest = _Walk(output), _reported(cast(Iterator[order.Record], records), scanner, report)
+            walk, rest = (
+                _Walk(output, is_at_start=not share.start),
+                _reported(cast(Iterator[order.Record], records), scanner, report),
+            )
             for record in order.in_order(rest) if sort else order.checked(rest, is_shared=share != WHOLE):
-                output.active = scanner.offset // _STRIPE_BYTES % share.readers == share.turn
+                output.active = scanner.offset // _STRIPE_BYTES % stripes.readers == stripes.turn
                 if isinstance(record, Revision):
                     walk.add(record)
+                elif share.stop and (record.id or 0) >= share.stop.page_id:
+                    raise order.DisorderError
                 else:
                     walk.turn_to(record)
-            if share.turn == 0:
+            if share.stop:
+                walk.end_page()
+            if stripes.turn == 0:
                 output.active = True
                 walk.finish()
     except ValueError as error:
@@ -108,21 +125,25 @@ def _reported(
 class _Walk:
     """Goes through a file's pages, holding back what another file may bear on."""
 
-    def __init__(self, output: Output) -> None:
+    def __init__(self, output: Output, *, is_at_start: bool) -> None:
         self._output = output
         self.reading = Reading()
         self.title: str | None = None
         self._history: PageHistory | None = None
-        self._is_at_start = True
+        self._is_at_start = is_at_start
         self._first_page: DumpPage | None = None
         self._opening: Opening | None = None
         self._is_gathering_opening = self._is_in_opening_day = False
 
-    def turn_to(self, page: DumpPage) -> None:
+    def end_page(self) -> None:
         if self._history:
             self._end_day(self._history.page, self._history.day)
             self._history.add_redirect()
-        self._is_at_start = self.title is None
+            self._history = None
+
+    def turn_to(self, page: DumpPage) -> None:
+        self.end_page()
+        self._is_at_start &= self.title is None
         self._is_gathering_opening = self._is_in_opening_day = False
         namespaces = self._output.options.namespaces
         is_wanted = namespaces is None or page.namespace in namespaces

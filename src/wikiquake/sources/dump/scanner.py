@@ -131,7 +131,7 @@ class Scanner:
 
     def _refuse_false_page(self, xml: bytes) -> None:
         """Another reader of this file may have skipped to it."""
-        if self._next_wanted and any(_PAGE_HEAD.match(xml, found.start()) for found in re.finditer(b"<page>", xml)):
+        if self._next_wanted and first_page(xml):
             raise InputError("a <page> is within a comment or an element, so the file needs a single reader.")
 
     def _enter_root(self) -> Element:
@@ -305,6 +305,12 @@ class Scanner:
         while self._end < len(view) and (count := self._stream.readinto(view[self._end :])):
             self._end += count
         return self._end > left
+
+
+def first_page(xml: bytes) -> tuple[int, int] | None:
+    """The offset and id of the first page in the usual spelling."""
+    heads = (_PAGE_HEAD.match(xml, found.start()) for found in re.finditer(b"<page>", xml))
+    return next(((head.start(), int(head[3])) for head in heads if head), None)
 
 
 def _name(tag: re.Match[bytes]) -> bytes:

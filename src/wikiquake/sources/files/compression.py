@@ -49,6 +49,10 @@ def is_compressed(file: Location) -> bool:
     return _opener(first_bytes(file, 8)) is not None
 
 
+def is_bzip2(file: Location) -> bool:
+    return _opener(first_bytes(file, 8)) is _open_bzip2
+
+
 @contextmanager
 def _open_file(file: Location) -> Iterator[IO[bytes]]:
     with local_copy(file) as path, path.open("rb") as raw:
