@@ -8,6 +8,7 @@ import polars as pl
 
 from wikiquake._support.ahead import ahead
 from wikiquake.methods import causal
+from wikiquake.methods.fused import FusedTracker
 from wikiquake.methods.fused.scoring.scorer import ScoredEdits
 from wikiquake.model.edits import TIME, with_own_text
 from wikiquake.model.events import Event
@@ -24,6 +25,8 @@ def run(tracker: causal.Tracker, chunks: Iterable[pl.DataFrame]) -> tuple[list[E
 def follow(tracker: causal.Tracker, observations: Iterable[causal.Observation]) -> tuple[list[Event], pl.DataFrame]:
     """As `causal.follow`, with the page facts."""
     parts: list[pl.DataFrame] = []
+    if isinstance(tracker, FusedTracker):
+        tracker.keeps_turns = False
 
     def noted() -> Iterator[causal.Observation]:
         for observation in observations:

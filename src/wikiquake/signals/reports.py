@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from functools import lru_cache
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from wikiquake.model.claims import DEATH_KEY, SUDDEN_KINDS, Assertion, Kind
 from wikiquake.model.wikis import WIKIDATA
 from wikiquake.signals.words import section, years
 from wikiquake.wikitext.cues import is_reporting, pattern, phrase_pattern, regex
+from wikiquake.wikitext.cues.files import depends_on_cues
 from wikiquake.wikitext.kinds import kind_of
 
 SETS_DEATH_DATE = r"^/\* wb(?:setclaim-create|createclaim-create|setclaim-update)[^*]*\*/ \[\[Property:P570\]\]: "
@@ -32,7 +34,9 @@ _BARE_NAME = re.compile(r"(?i:\+|add(?:ed|ing)? )? ?([^\W\d_][\w.'’-]*(?: [\w.
 def may_report(edits: pl.DataFrame) -> pl.Series:
     """A quick test that lets through every edit in which `reported` finds something."""
     comment, title = pl.col("comment"), pl.col("title")
-    hinted = is_reporting(comment) | comment.str.contains("https?://|P570")
+    # Comments repeat, so each is tested once.
+    distinct = edits.select(comment.unique()).filter(is_reporting(comment) | comment.str.contains("https?://|P570"))
+    hinted = comment.is_in(distinct["comment"].implode())
     listing = title.str.contains(pattern("death_list"))
     rows = edits.select((hinted | pl.col("new") | listing).fill_null(False)).to_series()
     # The exact patterns are slower, so they see only those rows.
@@ -78,6 +82,8 @@ def fresh_sources(text: str, day: date) -> tuple[str, ...]:
     return tuple(found[0] for found in re.finditer(_DATED_ADDRESS, text) if _is_fresh(found.groups(), day))
 
 
+@depends_on_cues
+@lru_cache(maxsize=10_000)
 def _may_be_a_person(title: str) -> bool:
     """A person's name has no year, ends in a capital, and tells of no happening."""
     name = title.partition(" (")[0]

@@ -62,7 +62,13 @@ class Visits:
 
 def rows_of(window: pl.DataFrame, columns: Iterable[str], rows: Ints) -> pl.DataFrame:
     """Column by column: Polars copies a whole frame whose columns are in different chunks before it works on it."""
-    return pl.DataFrame([window[name].gather(rows) for name in columns])
+    positions, wanted = pl.Series(rows, dtype=pl.get_index_type()), (window[name] for name in columns)
+    return pl.DataFrame([each.gather(positions) if each.count() else _nulls(each, len(rows)) for each in wanted])
+
+
+def _nulls(like: pl.Series, count: int) -> pl.Series:
+    """Gathering from an empty list column would first copy all its chunks."""
+    return pl.Series(like.name, dtype=like.dtype).clear(count)
 
 
 def next_equal(keys: Keys) -> Ints:

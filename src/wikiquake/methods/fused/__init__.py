@@ -35,6 +35,8 @@ class Fused:
 class FusedTracker:
     lookback = WINDOW
     memory = MEMORY
+    # Whether `advance` also returns the versions of an event that a later one in the same call replaces.
+    keeps_turns = True
 
     _model: Model
     _min_confidence: float
@@ -54,7 +56,8 @@ class FusedTracker:
         if self.stories is None:
             if observed.since is None:
                 return []
-            self.stories = Stories(Membership(self._model, observed.since), self._min_confidence)
+            members = Membership(self._model, observed.since, keeps_turns=self.keeps_turns)
+            self.stories = Stories(members, self._min_confidence)
         scored, arrivals = observed.of_interest(self.stories.pages.keys())
         for position in arrivals:
             self.stories.see(scored, position, observed.notices)

@@ -17,11 +17,10 @@ _SCALE: dict[Kind | None, float] = {"election": 1.5, "business": 2, "science": 2
 
 
 def is_breaking(story: Story, now: int) -> bool:
-    (kind, _), lead = kind_and_category(story), story.lead
-    if kind not in SUDDEN_KINDS and kind not in _SCALE:
+    lead = story.lead
+    # The lead's title often settles the kind, unless a death is claimed.
+    if not _can_break(lead.subject.kind) and not lead.is_obituary:
         return False
-    # A season's page is busy all season, and an old disaster's on its anniversaries.
-    scale = _SCALE.get(kind, 1) if _is_of_today(story) else _SCALE[None]
     # Chosen pages come with all their edits, however little of their wiki is seen.
     rate = _FULL_RATE if lead.latest.few_pages else max(page.latest.wiki_rate for page in story.ties)
     needed = _EDITORS_AT_FULL_RATE * rate / _FULL_RATE
@@ -34,13 +33,19 @@ def is_breaking(story: Story, now: int) -> bool:
                 rush[editor] = established
             elif at > now - WINDOW:
                 earlier.add(editor)
+    is_a_rush = len(rush) >= max(CROWD, _TIMES_USUAL * lead.usual, _RUSH_SHARE * len(earlier | rush.keys()))
+    if not is_a_rush or sum(rush.values()) < _MIN_ESTABLISHED:
+        return False
+    kind, _ = kind_and_category(story)
+    # A season's page is busy all season, and an old disaster's on its anniversaries.
+    scale = _SCALE.get(kind, 1) if _is_of_today(story) else _SCALE[None]
     # Editors in other languages are reach, unless their pages are in the story and counted already.
     abroad = lead.latest.elsewhere / 2 if all(page.latest.wiki == lead.latest.wiki for page in story.ties) else 0
-    return (
-        len(rush) >= max(CROWD, _TIMES_USUAL * lead.usual, _RUSH_SHARE * len(earlier | rush.keys()))
-        and len(rush) + abroad >= round(scale * max(needed, CROWD))
-        and sum(rush.values()) >= _MIN_ESTABLISHED
-    )
+    return _can_break(kind) and len(rush) + abroad >= round(scale * max(needed, CROWD))
+
+
+def _can_break(kind: Kind | None) -> bool:
+    return kind in SUDDEN_KINDS or kind in _SCALE
 
 
 def _is_of_today(story: Story) -> bool:

@@ -46,6 +46,8 @@ class PageClaim:
     @property
     def latest(self) -> ClaimWording:
         """The last of those that tell most."""
+        if len(self.wordings) == 1:
+            return self.wordings[0]
         return max(
             reversed(self.wordings), key=lambda each: (bool(each.assertion.sentence), each.assertion.basis != "section")
         )

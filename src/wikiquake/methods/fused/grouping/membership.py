@@ -34,6 +34,8 @@ class Membership:
     _changed: dict[str, Story] = field(default_factory=dict)
     # Each story as it was at a turn that someone may be told of, so that alerts do not depend on chunks.
     _turns: list[Event] = field(default_factory=list)
+    # Without them, a story is described only when it closes and at the end of a chunk.
+    keeps_turns: bool = True
 
     def touch(self, story: Story) -> None:
         self._changed[story.life.id] = story
@@ -42,7 +44,8 @@ class Membership:
         # To each page that joins it, a big story's stage is new.
         if (stage := str(story.stage)) != story.turned:
             story.turned = stage
-            self._turns.append(describe(story, self.input_start))
+            if self.keeps_turns or story.life.id not in self._changed:
+                self._turns.append(describe(story, self.input_start))
 
     def changes(self) -> list[Event]:
         events = self._turns + [describe(story, self.input_start) for story in self._changed.values()]
@@ -98,14 +101,18 @@ class Membership:
 
     def _ties(self, page: FollowedPage) -> dict[Story, Tie]:
         members: dict[Story, list[FollowedPage]] = {}
-        story_of = self.story_of
-        worth = {story_of.get(page)}
-        for other, traits in self.neighbours.of(page).items():
+        own = self.story_of.get(page)
+        worth = {own}
+        for other, traits in self.neighbours.of(page, among=self.story_of).items():
+            story = self.story_of[other]
             # News that joined a retracted story would be retracted with it.
-            if (story := self.told_story(other)) and (story.life.status == "active" or page in story.ties):
+            if story.level != "tip" and (story.life.status == "active" or page in story.ties):
                 members.setdefault(story, []).append(other)
                 if traits >= ENOUGH:
                     worth.add(story)
+        # A lead stays however weakly it is tied.
+        if own and page is own.lead:
+            members.pop(own, None)
         return {
             story: self.weigh(page, story, pages)
             for story, pages in members.items()
@@ -150,7 +157,7 @@ class Membership:
         voters = list(dict.fromkeys([small.lead, *small.first_pages(_MAX_VOTERS)]))
         votes = []
         for page in voters:
-            members = [each for each in self.neighbours.of(page) if self.story_of.get(each) is large]
+            members = list(self.neighbours.of(page, among=large.ties))
             votes.append(bool(members) and self.weigh(page, large, members).probability >= JOINING)
         return 2 * (sum(votes) + votes[0]) > len(votes) + 1
 

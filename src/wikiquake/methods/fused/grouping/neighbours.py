@@ -1,6 +1,6 @@
 """Which followed pages have anything in common, so that no others are compared."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Container, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from operator import attrgetter
@@ -31,14 +31,16 @@ _MATCHES = {
 @dataclass
 class Neighbours:
     # Dictionaries keep the order in which pages came, which sets would not.
-    _pages: dict[Trait, dict[FollowedPage, None]] = field(default_factory=dict)
+    _pages: dict[str, dict[int | str, dict[FollowedPage, None]]] = field(
+        default_factory=lambda: {sort: {} for sort in _MATCHES}
+    )
     _traits: dict[FollowedPage, list[Trait]] = field(default_factory=dict)
 
     def file(self, page: FollowedPage, traits: Iterable[Trait]) -> list[Trait]:
         """Returns those that are new."""
         new = []
         for trait in traits:
-            pages = self._pages.setdefault(trait, {})
+            pages = self._pages[trait[0]].setdefault(trait[1], {})
             if page not in pages:
                 pages[page] = None
                 new.append(trait)
@@ -46,33 +48,35 @@ class Neighbours:
         return new
 
     def forget(self, page: FollowedPage) -> None:
-        for trait in self._traits.pop(page, ()):
-            del self._pages[trait][page]
-            if not self._pages[trait]:
-                del self._pages[trait]
+        for sort, which in self._traits.pop(page, ()):
+            filed = self._pages[sort]
+            del filed[which][page]
+            if not filed[which]:
+                del filed[which]
 
-    def of(self, page: FollowedPage, traits: Iterable[Trait] | None = None) -> dict[FollowedPage, int]:
+    def of(
+        self, page: FollowedPage, traits: Iterable[Trait] | None = None, among: Container[FollowedPage] | None = None
+    ) -> dict[FollowedPage, int]:
         """By any of its traits or by these, in order of coming, each with how much it has in common."""
         found: dict[FollowedPage, int] = {}
         for sort, which in self._traits[page] if traits is None else traits:
             for other_sort in _MATCHES[sort]:
-                filed = self._pages.get((other_sort, which))
-                if not filed:
-                    continue
-                pages: Iterable[FollowedPage] = filed
-                if len(filed) > _MAX_PAGES_A_TRAIT and other_sort not in ("item", "title"):
+                pages: Collection[FollowedPage] = self._pages[other_sort].get(which, ())
+                if len(pages) > _MAX_PAGES_A_TRAIT and other_sort not in ("item", "title"):
                     if sort in _SLIGHT:
                         continue
+                    filed = self._pages[other_sort][which]
                     pages = [*islice(filed, _SAMPLED), *islice(reversed(filed), _SAMPLED)]
                 for other in pages:
-                    named = page if sort == "name" else other
-                    is_slight = sort in _SLIGHT and (sort == "editor" or len(named.subject.names) > 1)
-                    found[other] = found.get(other, 0) + (1 if is_slight else ENOUGH)
-        found.pop(page, None)
-        return {other: found[other] for other in sorted(found, key=_NUMBER)}
+                    if other is not page and (among is None or other in among):
+                        named = page if sort == "name" else other
+                        is_slight = sort == "editor" or (sort in _SLIGHT and len(named.subject.names) > 1)
+                        found[other] = found.get(other, 0) + (1 if is_slight else ENOUGH)
+        return {other: found[other] for other in sorted(found, key=_NUMBER)} if len(found) > 1 else found
 
     def same_topic(self, page: FollowedPage) -> list[FollowedPage]:
         """Its pages in other wikis."""
         traits: list[Trait] = [("item", page.item or ""), ("title", page.first_title)]
         traits += [("translation", page.first_title), *(("title", title) for title in page.translated_titles)]
-        return [other for trait in traits for other in self._pages.get(trait, ()) if page.is_translation(other)]
+        alike = (other for sort, which in traits for other in self._pages[sort].get(which, ()))
+        return [other for other in alike if page.is_translation(other)]

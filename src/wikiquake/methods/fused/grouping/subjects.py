@@ -1,7 +1,7 @@
 """What a title is about, and what two titles tell of being one story."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from wikiquake.model.claims import Kind
 from wikiquake.signals.categories import read_title
 from wikiquake.signals.words import read_wording, subject_words, years
 from wikiquake.wikitext.cues import phrase_regex, regex
+from wikiquake.wikitext.cues.files import depends_on_cues
 from wikiquake.wikitext.kinds import kind_of
 
 # One word before "election" is only its year.
@@ -25,6 +26,7 @@ class Subject(NamedTuple):
     years: frozenset[str]
     # In the singular and between spaces, without the qualifier in brackets.
     words: str
+    words_without_numbers: str
     kind: Kind | None
     # For a happening, the word for its sort, and its title up to that word: all the parts of one election share that.
     sort: str | None
@@ -43,6 +45,7 @@ class Subject(NamedTuple):
         return self.kind in _INCIDENTS and not self.is_season
 
 
+@depends_on_cues
 @lru_cache(maxsize=10_000)
 def subject_of(title: str) -> Subject:
     words, kind = subject_words(title), read_title(title).kind
@@ -56,15 +59,19 @@ def subject_of(title: str) -> Subject:
         sort, head = words[cues[0] if at is None else at], " ".join(words[:end])
     is_season = bool(regex("season").search(title))
     edition = found[0] if (found := _EDITION.search(title)) else None
-    return Subject(
-        read_wording(title).names, years(title), f" {' '.join(words)} ", kind, sort, head, is_season, edition
-    )
+    names, spaced = read_wording(title).names, f" {' '.join(words)} "
+    return Subject(names, years(title), spaced, _NUMBERED.sub("", spaced), kind, sort, head, is_season, edition)
 
 
 def _ends_in_happening(words: Sequence[str]) -> bool:
     """A cue may be two words, as "grand prix" is."""
-    is_cue = phrase_regex("happening").fullmatch
-    return bool(is_cue(words[-1]) or is_cue(" ".join(words[-2:]))) or kind_of(words[-1]) in _INCIDENTS
+    return _is_happening(words[-1]) or bool(phrase_regex("happening").fullmatch(" ".join(words[-2:])))
+
+
+@depends_on_cues
+@lru_cache(maxsize=10_000)
+def _is_happening(word: str) -> bool:
+    return bool(phrase_regex("happening").fullmatch(word)) or kind_of(word) in _INCIDENTS
 
 
 class TitleFeatures(NamedTuple):
@@ -77,9 +84,10 @@ class TitleFeatures(NamedTuple):
     different_years: float
 
 
-def compare_titles(one: Subject, other: Subject, common: Collection[str]) -> TitleFeatures:
+@lru_cache(maxsize=10_000)
+def compare_titles(one: Subject, other: Subject, common: frozenset[str]) -> TitleFeatures:
     shared, fewer = one.names & other.names, max(min(len(one.names), len(other.names)), 2)
-    rare = sum(name not in common for name in shared)
+    rare = len(shared - common)
     different_years = bool(one.years and other.years) and one.years.isdisjoint(other.years)
     within = (one.words in other.words or other.words in one.words) and not different_years
     same = one.head is not None and one.head == other.head and not different_years
@@ -90,11 +98,8 @@ def compare_titles(one: Subject, other: Subject, common: Collection[str]) -> Tit
     # A race and a tournament on one weekend have nothing in common but their followers.
     edition |= apart and not rare and one.kind == other.kind == "sport"
     # "118th Congress" and "119th Congress".
-    edition |= (
-        one.words != other.words
-        and _NUMBERED.sub("", one.words) == _NUMBERED.sub("", other.words)
-        and not (within or same)
-    )
+    is_renumbered = one.words != other.words and one.words_without_numbers == other.words_without_numbers
+    edition |= is_renumbered and not (within or same)
     named = 0 if edition else 1 / fewer
     contained = within * min(len(one.words.split()), len(other.words.split()), 2) / 2
     # One of two names is as often a first name or a town as not.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from operator import mul
+from operator import itemgetter, mul
 from typing import NamedTuple
 
 from wikiquake.methods.fused.grouping.pages import FollowedPage
@@ -19,8 +19,9 @@ _SHARED_SOURCE_LOG_ODDS, _NAMED_IN_CLAIM_LOG_ODDS = 4.0, 2.5
 # An address that more pages cite is a round-up or a database.
 _MAX_CITING = 3
 _LEAST_TEXT_WEIGHT = 0.6
-_FOR_TITLES = ("rare_names", "common_names", "name_within_name", "same_happening")
-_AGAINST_TITLES = ("other_edition", "other_incident", "different_years")
+_FOR = ("rare_names", "common_names", "name_within_name", "same_happening")
+_AGAINST = ("other_edition", "other_incident", "different_years")
+_titles_for, _titles_against = itemgetter(*_FOR), itemgetter(*_AGAINST)
 
 
 class EditorFeatures(NamedTuple):
@@ -30,6 +31,7 @@ class EditorFeatures(NamedTuple):
     quick_succession: float
 
 
+_NO_EDITORS = EditorFeatures(0.0, 0.0, 0.0, 0.0)
 FEATURES = (*TitleFeatures._fields, *EditorFeatures._fields, "mentioned", "different_categories", "own_confidence")
 
 
@@ -40,48 +42,56 @@ def features(
 
     `has_text` says that links, sources or claims connect it with them.
     """
-    lead = story.lead if story.lead is not page else members[0]
-    compared = list(dict.fromkeys([lead, *members[:_MAX_COMPARED]]))
-    titles = [compare_titles(page.subject, other.subject, model.common_names) for other in compared]
-    side = story.side_weight
-    weights = [1.0, *[side] * (len(compared) - 1)]
-    found = {
-        name: max(map(mul, weights, values))
-        for name, values in zip(TitleFeatures._fields, zip(*titles, strict=True), strict=True)
-    }
-    # What speaks against it must hold for the story, not for one of its side pages.
-    found.update((name, getattr(titles[0], name)) for name in _AGAINST_TITLES)
-    if any(title.same_happening for title in titles):
-        found.update(dict.fromkeys(_AGAINST_TITLES, 0.0), same_happening=1.0)
-    elif any(title.other_incident for title in titles):
-        found["other_incident"] = 1.0
-    elif page.is_obituary and lead.is_obituary and page.latest.wiki == lead.latest.wiki:
-        found.update(dict.fromkeys(_FOR_TITLES, 0.0), other_incident=1.0)
-    elif not titles[0].name_within_name and any(title.other_edition for title in titles):
-        found["other_edition"] = 1.0
-    if _are_namesakes(page, lead):
-        found.update(dict.fromkeys(_FOR_TITLES, 0.0), other_edition=1.0)
-    mentioned = (
-        weight * max(_share(page.subject.names, other.mentions), _share(other.subject.names, page.mentions))
-        for weight, other in zip(weights, compared, strict=True)
-    )
-    found["mentioned"] = 0.0 if found["other_edition"] else max(mentioned)
-    editors = _editor_features(page, story, members, lead)
+    lead, side = story.lead if story.lead is not page else members[0], story.side_weight
+    sides = [other for other in members[:_MAX_COMPARED] if other is not lead]
+    found = _title_features(page, lead, sides, side, model)
+    mentioned = 0.0
+    if not found["other_edition"]:
+        mentioned = max([_mentioned(page, lead), *[side * _mentioned(page, other) for other in sides]])
+    editors = _NO_EDITORS
     # The regulars of a field edit all its news, and one person can go from any page to any other.
-    are_rivals = any(found[name] for name in _AGAINST_TITLES)
-    is_lone = not editors.several_shared and not (
-        has_text or found["mentioned"] or any(found[name] for name in _FOR_TITLES)
-    )
-    found.update((name, 0.0 if are_rivals or is_lone else value) for name, value in editors._asdict().items())
-    if found["other_edition"]:
-        found["rare_names"] = found["common_names"] = 0.0
+    if not any(_titles_against(found)):
+        editors = _editor_features(page, story, members, lead)
+        if not (editors.several_shared or has_text or mentioned or any(_titles_for(found))):
+            editors = _NO_EDITORS
+    found.update(zip(EditorFeatures._fields, editors, strict=True), mentioned=mentioned, own_confidence=page.confidence)
     found["different_categories"] = bool(page.category and lead.category and page.category != lead.category)
-    found["own_confidence"] = page.confidence
     return found
 
 
+def _title_features(
+    page: FollowedPage, lead: FollowedPage, sides: Sequence[FollowedPage], side_weight: float, model: Model
+) -> dict[str, float]:
+    first = compare_titles(page.subject, lead.subject, model.common_names)
+    found: dict[str, float] = first._asdict()
+    in_any = first
+    if sides:
+        titles = [compare_titles(page.subject, other.subject, model.common_names) for other in sides]
+        in_any = TitleFeatures._make(map(max, first, *titles))
+        # What speaks against it must hold for the story, not for one of its side pages.
+        for name in _FOR:
+            found[name] = max(found[name], side_weight * getattr(in_any, name))
+    if in_any.same_happening:
+        found.update(dict.fromkeys(_AGAINST, 0.0), same_happening=1.0)
+    elif in_any.other_incident:
+        found["other_incident"] = 1.0
+    elif page.is_obituary and lead.is_obituary and page.latest.wiki == lead.latest.wiki:
+        found.update(dict.fromkeys(_FOR, 0.0), other_incident=1.0)
+    elif not first.name_within_name and in_any.other_edition:
+        found["other_edition"] = 1.0
+    if _are_namesakes(page, lead):
+        found.update(dict.fromkeys(_FOR, 0.0), other_edition=1.0)
+    if found["other_edition"]:
+        found["rare_names"] = found["common_names"] = 0.0
+    return found
+
+
+def _mentioned(one: FollowedPage, other: FollowedPage) -> float:
+    return max(_share(one.subject.names, other.mentions), _share(other.subject.names, one.mentions))
+
+
 def weigh(page: FollowedPage, story: Story, members: Sequence[FollowedPage], model: Model) -> Tie:
-    if twin := next((other for other in members if page.is_translation(other)), None):
+    if twin := next(filter(page.is_translation, members), None):
         return Tie(twin, 1.0, "language")
     citing = sum(not page.sources.isdisjoint(other.sources) for other in members) if page.sources else 0
     told = [
@@ -95,10 +105,11 @@ def weigh(page: FollowedPage, story: Story, members: Sequence[FollowedPage], mod
     # Each crash's page links to the other's, as a similar accident, and one article reports two deaths.
     if found["other_incident"]:
         bonus /= 2
-    log_odds = model.pair.bias + bonus + math.fsum(weight * found[name] for name, weight in model.pair.weights.items())
+    weights = model.pair.weights
+    log_odds = model.pair.bias + bonus + math.fsum(map(mul, weights.values(), map(found.__getitem__, weights)))
     if not bonus:
         member = max(members[:_MAX_COMPARED], key=lambda other: len(page.focused.keys() & other.focused.keys()))
-        is_named = any(found[name] for name in _FOR_TITLES)
+        is_named = any(_titles_for(found))
         kind = "coedit" if found["shared_focus"] else "title" if is_named else "mention"
     return Tie(member, 1 / (1 + math.exp(-log_odds)), kind)
 
@@ -136,7 +147,7 @@ def _editor_features(
             counts[editor] = max(weight, counts.get(editor, 0.0))
             quick = quick or abs(here - there) <= _QUICK_SECONDS
     if not focus:
-        return EditorFeatures(0.0, 0.0, 0.0, 0.0)
+        return _NO_EDITORS
     theirs = len(story.editors) - (len(page.editors) - len(focus)) * (page in story.ties)
     # Busy pages share some editors whatever they are about.
     by_chance = (_TYPICAL_EDITORS**2 / (len(page.editors) * max(theirs, 1))) ** 0.25
@@ -146,4 +157,4 @@ def _editor_features(
 
 def _share(names: frozenset[str], among: set[str]) -> float:
     """How much of a page's name is among some words. A part of it, or a one-word name, is often chance."""
-    return (len(names & among) / max(len(names), 1.5)) ** 2 if among else 0.0
+    return 0.0 if among.isdisjoint(names) else (len(names & among) / max(len(names), 1.5)) ** 2

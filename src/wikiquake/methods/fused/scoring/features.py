@@ -1,5 +1,6 @@
 """The evidence on each crowded page, as it stood at each of the page's edits."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -107,22 +108,33 @@ def gather_evidence(edits: pl.DataFrame, traffic: WikiTraffic) -> Evidence:
 
 
 def _read_cues(edits: pl.DataFrame) -> pl.DataFrame:
-    comment = pl.col("comment")
-    section = r"/\*[^*]*"
-    heading, words = comment.str.extract(r"/\* ?([^*]+?) ?\*/"), comment.str.replace(r"/\*[^*]*\*/ *", "")
     cues = {
-        "section": comment.str.contains("/*", literal=True),
-        "news_section": comment.str.contains(section + phrase_pattern("news_section") + r"[^*]*\*/"),
-        "news_comment": comment.str.contains(r"(?:^|\*/)[^*]*" + phrase_pattern("news_comment") + r"[^*]*$"),
-        "chore": comment.str.contains(phrase_pattern("chore")) | (comment.str.contains(_TOOL_LINK) & ~pl.col("revert")),
-        "death": heading.str.contains(pattern("death_section")) | words.str.contains(pattern("reports_death")),
-        "tool": comment.str.contains(_TOOL_LINK),
+        "chore": pl.col("says_chore") | (pl.col("tool") & ~pl.col("revert")),
         "major": ~pl.col("minor").fill_null(False),
         "small": pl.col("delta").abs() < _SMALL_BYTES,
         "year": pl.col("title").str.contains(r"(?:^|[^0-9])(?:1[5-9]|20)[0-9]{2}(?:$|[^0-9])"),
         "list": pl.col("title").str.contains(list_pattern()),
     }
-    return edits.lazy().select(focus=FOCUS, **{name: cue.fill_null(False) for name, cue in cues.items()}).collect()
+    worded = _read_comments(edits.select(pl.col("comment").unique()))
+    edits = edits.select("comment", "title", "revert", "minor", "delta", "other_pages")
+    edits = edits.join(worded, on="comment", how="left", maintain_order="left")
+    return edits.with_columns(focus=FOCUS, **cues).with_columns(pl.col(pl.Boolean).fill_null(False))
+
+
+def _read_comments(comments: pl.DataFrame) -> pl.DataFrame:
+    comment = pl.col("comment")
+    heading, words = comment.str.extract(r"/\* ?([^*]+?) ?\*/"), comment.str.replace(r"/\*[^*]*\*/ *", "")
+    # Word boundaries are slow on text that is not ASCII, so the exact pattern sees only what passes without them.
+    loose = re.sub(r"(?<!\\)\\b", "", pattern("reports_death"))
+    hints = pl.when(words.str.contains(loose)).then(words)
+    return comments.with_columns(
+        section=comment.str.contains("/*", literal=True),
+        news_section=comment.str.contains(r"/\*[^*]*" + phrase_pattern("news_section") + r"[^*]*\*/"),
+        news_comment=comment.str.contains(r"(?:^|\*/)[^*]*" + phrase_pattern("news_comment") + r"[^*]*$"),
+        says_chore=comment.str.contains(phrase_pattern("chore")),
+        death=heading.str.contains(pattern("death_section")) | hints.str.contains(pattern("reports_death")),
+        tool=comment.str.contains(_TOOL_LINK),
+    )
 
 
 class _WindowSums:
