@@ -82,7 +82,7 @@ def _slots(event: Event, coedit: Coedit, marked: pl.DataFrame) -> Iterator[pl.Da
     read = marked.filter(is_read(coedit)).with_columns(editor_key(coedit.merge_ipv6))
     first, length = int(event.detected_at.timestamp()), coedit.slot_seconds
     last = max(first, read.filter(_during(event))["at"].to_numpy().max(initial=0) + length)
-    ends = range(first, last + 1, coedit.update_seconds) if coedit.update_seconds else [first]
+    ends = range(first, last + 1, coedit.update_seconds) if coedit.update_minutes else [first]
     at, total = read["at"].to_numpy(), sum(page.edits for page in event.pages)
     for end in reversed(ends):
         if np.ptp(at.searchsorted([end - length, end])) >= total:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
-from typing import overload
+from typing import TYPE_CHECKING, overload
+from weakref import WeakValueDictionary
 
 import msgspec
 import polars as pl
@@ -18,6 +19,9 @@ from wikiquake.model.filters.event_filter import EventFilter, Names
 from wikiquake.model.period import Period, When
 from wikiquake.model.simulated import is_simulated
 from wikiquake.model.story_details import StoryDetails
+
+if TYPE_CHECKING:
+    from wikiquake.outputs.html.notebook import Figure
 
 EVENT_FORMAT_VERSION = 1
 UNNAMED = "unnamed"
@@ -106,6 +110,10 @@ EVENT_SCHEMA = pl.Schema(
 )
 
 
+# An event is plain data, so it finds its edits through a detection that is still in use.
+_WITH_EDITS: "WeakValueDictionary[int, Detection]" = WeakValueDictionary()
+
+
 @dataclass(frozen=True, repr=False)
 class Detection(Sequence[Event]):
     """The events of one run, biggest first."""
@@ -114,6 +122,10 @@ class Detection(Sequence[Event]):
     manifest: Manifest
     # Gives each event with what its edits show, for a report. None where the edits are not at hand.
     stories: Callable[[Sequence[Event]], list[StoryDetails]] | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.stories:
+            _WITH_EDITS[id(self)] = self
 
     @overload
     def __getitem__(self, index: int) -> Event: ...
@@ -132,6 +144,30 @@ class Detection(Sequence[Event]):
 
     def __repr__(self) -> str:
         return f"<Detection: {len(self)} {self.manifest.method} events>"
+
+    def _repr_html_(self) -> str:
+        from wikiquake.outputs.html.notebook import detection_html
+
+        return detection_html(self)
+
+    def chart(self, event: Event | int = 0) -> "Figure":
+        """Each page's edits over time, for an event or the one at a position."""
+        from wikiquake.outputs.html.notebook import chart
+
+        return chart(self, event if isinstance(event, Event) else self[event])
+
+    def graph(self, event: Event | int = 0) -> "Figure":
+        """How an event's pages connect."""
+        from wikiquake.outputs.html.notebook import graph
+
+        return graph(self, event if isinstance(event, Event) else self[event])
+
+    @staticmethod
+    def holding(event: Event) -> "Detection":
+        """A detection that has this very event and its edits, or else the event alone."""
+        in_use = (reference() for reference in _WITH_EDITS.valuerefs())
+        holders = (each for each in in_use if each and any(held is event for held in each))
+        return next(holders, None) or Detection.of([event])
 
     @staticmethod
     def of(events: Iterable[Event]) -> "Detection":

@@ -75,6 +75,11 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     # ISO 3166 alpha-2 codes, the likeliest first.
     countries: tuple[str, ...] = ()
 
+    def _repr_html_(self) -> str:
+        from wikiquake.outputs.html.notebook import event_html
+
+        return event_html(self)
+
 
 # Windows' `fromtimestamp` fails before 1970.
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

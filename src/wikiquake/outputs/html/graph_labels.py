@@ -33,6 +33,13 @@ class Label(NamedTuple):
     anchor: str
 
 
+def short_names(pages: Sequence[Page], letters: int) -> list[str]:
+    """Each page's fullest label of up to so many letters, or else its shortest."""
+    return [
+        max((name for name in names if len(name) <= letters), key=len, default=names[0]) for names in names_of(pages)
+    ]
+
+
 def names_of(pages: Sequence[Page]) -> list[list[str]]:
     """Each page's possible labels, shortest first. No two pages share one."""
     on_wiki = Counter(page.wiki for page in pages)

@@ -19,6 +19,7 @@ from wikiquake.outputs import wording
 from wikiquake.outputs.html.charts import chart_of, sparkline
 from wikiquake.outputs.html.chronicle import chronicle, history_url, remarks_of
 from wikiquake.outputs.html.graph import graph_of
+from wikiquake.outputs.html.graph_labels import short_names
 from wikiquake.outputs.untrusted import link_target, plain
 
 # For so long a breaking story is new.
@@ -101,6 +102,7 @@ _environment.globals.update(
     headline_claim=wording.headline_claim,
     news=wording.news,
     period=wording.period,
+    short_names=short_names,
     sparkline=sparkline,
     wall_clock=lambda: datetime.now(UTC),
 )
