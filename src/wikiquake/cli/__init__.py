@@ -1,5 +1,6 @@
 """The `wikiquake` command. Commands import their work when they run, so that `--help` is instant."""
 
+import atexit
 import gc
 from typing import Annotated
 
@@ -52,4 +53,6 @@ def wikiquake(
 def main() -> None:
     # The work allocates millions of small objects with no cycles; collecting after every 700 is wasted time.
     gc.set_threshold(1_000_000)
+    # Searching every module for cycles on the way out would be a fifth of a small job.
+    atexit.register(gc.freeze)
     app(prog_name="wikiquake")

@@ -20,7 +20,7 @@ _NAME_AND_AGE = re.compile(rb"\]\],? \(?[0-9]{2,3}[,)]")
 # It starts with the digit, which lets the search skip ahead.
 _FIGURE = re.compile(rb"[0-9](?<![\w/=.,%#:-][0-9])[0-9]{0,2}(?:[,.][0-9]{3})?(?![\w/%|-])")
 _BYTES_AROUND_FIGURE = 40
-_CACHED_PLACES = 4096
+_CACHED_STRETCHES, _CACHED_PLACES = 8, 4096
 _BRACE = ord("{")
 
 
@@ -31,6 +31,7 @@ class Triage:
         self._month_signs = lru_cache(1024)(self._month_signs_of)
         self._numbers = cache(self._numbers_of)
         # The same dates come by again with each revert, and with each edit near them.
+        self.has_date = lru_cache(_CACHED_STRETCHES)(self._has_date)
         self._mentions = lru_cache(_CACHED_PLACES)(calendar.find)
         self._told = lru_cache(_CACHED_PLACES)(lambda text: list(told_dates(text, calendar)))
         names = {name for key in ("current_template", "death_template") for name in phrases(key)}
@@ -49,7 +50,7 @@ class Triage:
             return False
         return bool(_NAME_AND_AGE.search(added)) or self._has_new_toll(removed, added)
 
-    def has_date(self, text: bytes, day: date) -> bool:
+    def _has_date(self, text: bytes, day: date) -> bool:
         """A fresh date, or a category of this year's deaths."""
         signs, years, numbers = self._signs(day)
         for sign in signs if len(text) <= _MAX_SEARCHED_BYTES else years:
