@@ -53,11 +53,18 @@ def test_on_a_real_capture(real_captures, method):
         assert_counted(event, wikiquake.edits_of(event, edits))
 
 
-def test_a_replay_of_a_long_story_finds_the_same_edits(edits, monkeypatch):
-    event = wikiquake.detect(edits)[0]
-    direct = wikiquake.edits_of(event, edits)
-    monkeypatch.setattr("wikiquake.methods.counted.LONGEST_FOLLOWED", 0)
-    assert wikiquake.edits_of(event, edits).equals(direct)
+def test_edits_of_a_dormant_page_are_left_out_of_a_long_story(monkeypatch):
+    for module in ("counted", "fused.scoring.scorer", "fused.grouping.stories"):
+        monkeypatch.setattr(f"wikiquake.methods.{module}.LONGEST_FOLLOWED", 24 * 3600)
+    crowd = [(hour * 60 + turn * 10, f"U{hour}x{turn}") for hour in range(72) for turn in range(4)]
+    rows = [(minute, "2040 Velmora earthquake", user) for minute, user in crowd]
+    rows += [(minute + 1, "Velmora", user) for minute, user in [*crowd[:24], (60 * 60, "Latecomer")]]
+    timed = [(DEFAULT_START + timedelta(minutes=minute), title, user) for minute, title, user in sorted(rows)]
+    edits = pl.DataFrame(timed, ["timestamp", "title", "user"], orient="row")
+    (event,) = wikiquake.detect(edits)
+    assert event.end - event.start > timedelta(hours=60)
+    found = wikiquake.edits_of(event, edits).filter(title="Velmora")
+    assert found["user"].to_list() == [user for _, user in crowd[:24]]
 
 
 def test_minor_edits_bots_and_other_runs_are_left_out_of_a_spike():
