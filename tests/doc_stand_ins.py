@@ -25,6 +25,7 @@ from wikiquake.sources.api import Site
 from wikiquake.sources.stream import client as stream_client
 
 _EDITS = 4000
+_BUSY_EDITS = 1
 _FIRST_DAY = datetime(2011, 1, 18, tzinfo=UTC)
 _PORTAL_DAY = "{{Current events header|2011|01|20}}\n;Politics\n*[[Velmora]] votes.\n"
 _NUMBERS = count()
@@ -99,10 +100,15 @@ class StandIns:
         text = _URL.sub(self._address, text)
         text = re.sub(r"^(simulate [^#]*).*", rf"\1 --edits {_EDITS}", text)
         text = re.sub(r"\bedits=[\d_]{7,}", f"edits={_EDITS}", text)
+        text = re.sub(r"--over-edits \d+", f"--over-edits {_BUSY_EDITS}", text)
         if re.search(r"--dump |download\(", text):
             self._publish(text)
         if text.startswith("doctor"):
             return self._for_the_doctor(text)
+        if "Arab" in text:
+            self._write_the_topic()
+        elif "--over-edits" in text and text.startswith("fetch"):
+            self._write_a_busy_page()
         if re.search(r"^fetch|fetch\(|--last|--api-url|--portal api", text):
             self._edit_the_wiki(day)
         elif text.startswith("watch") and not re.search("--replay|--stream-url", text):
@@ -124,6 +130,9 @@ class StandIns:
 
     def _address(self, url):
         option, scheme, rest = url.groups(default="")
+        if "/wiki/" in rest:
+            # A pasted page, whose wiki is asked through the stand-in.
+            return url[0]
         if scheme in ("tcp", "tls"):
             return option + self._cluster()
         if scheme == "s3":
@@ -152,6 +161,18 @@ class StandIns:
         wiki, number = self._mediawiki(), next(_NUMBERS)
         wiki.edit(f"Flood {number}", "It reached [[Velmora]].", at=self._start if day else None)
         wiki.edit("Portal:Current events/2011 January 20", f"{_PORTAL_DAY}*[[Flood {number}]] recedes.")
+
+    def _write_the_topic(self):
+        text = f"It reached [[Velmora]] {next(_NUMBERS)} times. [[Category:Arab Spring]]"
+        self._mediawiki().edit("Arab Spring", text, at=_FIRST_DAY)
+
+    def _write_a_busy_page(self):
+        """A page that the stand-in index knows, with a link to another."""
+        one, other = self._simulated.edits["title"].mode().min(), self._simulated.edits["title"][0]
+        for _ in range(_BUSY_EDITS + 1):
+            self._mediawiki().edit(
+                one, f"It met [[{other}]] {next(_NUMBERS)} times.", at=self._start + timedelta(days=2)
+            )
 
     def _publish(self, text):
         named = re.search(r"--dump (\d{4}-\d\d)", text)

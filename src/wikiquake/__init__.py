@@ -9,6 +9,7 @@ from wikiquake.errors import InputError, SkippedRowsWarning
 if TYPE_CHECKING:
     from wikiquake._support.credentials import Credentials
     from wikiquake.batch.api import detect, edits_of, read_edits
+    from wikiquake.batch.history import history
     from wikiquake.evaluation.comparison import evaluate_labels, evaluate_portal
     from wikiquake.evaluation.lineup import compare
     from wikiquake.evaluation.simulation import Simulation, simulate
@@ -49,6 +50,7 @@ __all__ = [
     "evaluate_portal",
     "extract",
     "fetch",
+    "history",
     "read_edits",
     "read_events",
     "simulate",
@@ -71,6 +73,7 @@ _HOMES = {
     "extract": "extraction",
     "read_events": "saved",
     "fetch": "fetching",
+    "history": "batch.history",
     "Route": "live.routes",
     "watch": "live.running",
     "WatchSettings": "live.settings",

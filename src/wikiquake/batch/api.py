@@ -137,6 +137,7 @@ def detect(
                 selection = replace(selection, wikis=loaded.edits["wiki"].unique().to_list())
             else:
                 loaded = load_edits(source, options, progress)
+                _require_texts(chosen, loaded.inputs)
             found = find_at_once(chosen, loaded, selection, knowledge, progress, sparing=wikidata)
         elif scheduler is None:
             found = find_in_slices(chosen, Reader(source, options), selection, knowledge, progress)
@@ -214,6 +215,15 @@ def edits_of(
         )
 
     return counted_edits(event, method, selection.split(edits.consume(own, progress))[0], replay)
+
+
+def _require_texts(method: Method, inputs: Iterable[InputSummary]) -> None:
+    for summary in inputs:
+        if isinstance(method, Retrospective) and method.over_edits < summary.over_edits:
+            raise InputError(
+                f"{summary.name}: only its busy pages have text. Give --over-edits {summary.over_edits} or more, "
+                "as it was fetched."
+            )
 
 
 def _is_mostly_simulated(edits: Mapping[str, Mapping[date, int]]) -> bool:

@@ -13,6 +13,7 @@ from wikiquake.cli.evaluate import evaluate
 from wikiquake.cli.events import events
 from wikiquake.cli.extract import extract
 from wikiquake.cli.fetch import fetch
+from wikiquake.cli.history import history
 from wikiquake.cli.index import index
 from wikiquake.cli.panels import PanelledCommand
 from wikiquake.cli.reporting import reported
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (watch, detect, events, evaluate, serve, extract, fetch, demo, simulate, index, doctor):
+for command in (watch, detect, history, events, evaluate, serve, extract, fetch, demo, simulate, index, doctor):
     app.command(
         cls=PanelledCommand,
         # The whole first sentence, which the list of commands would otherwise cut short.

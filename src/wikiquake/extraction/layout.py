@@ -21,6 +21,12 @@ from wikiquake.sources.tables.folder_manifest import MANIFEST, TABLES, FolderMan
 
 STAGED_TABLES = tuple(f"{STAGED}/{table}" for table in TABLES)
 _FLAGS = {"start": "--from", "end": "--to", "namespaces": "--namespace", "words": "--words", "wiki": "--wiki"}
+_FETCH_FLAGS = {
+    "text": "--text",
+    "topic": "choice of pages",
+    "over_edits": "--over-edits",
+    "busy_days": "choice of texts",
+}
 _LOCK = ".wikiquake.lock"
 _PARTIAL = re.compile(r"\.wikiquake-\w+\.part")
 _OWN_FILE = re.compile(rf"(.*-[0-9a-f]{{12}}(-\d+)*|fetched-\d+|seams|empty)\.(parquet|msgpack)|{_PARTIAL.pattern}")
@@ -66,7 +72,9 @@ def follow_earlier(path: Location, before: FolderManifest, now: FolderManifest) 
 def _refuse_other_options(before: FolderManifest, now: FolderManifest) -> None:
     changed = [flag for name, flag in _FLAGS.items() if getattr(before.settings, name) != getattr(now.settings, name)]
     if before.fetched and now.fetched:
-        changed += ["--text"] * (before.fetched.text != now.fetched.text)
+        changed += [
+            flag for name, flag in _FETCH_FLAGS.items() if getattr(before.fetched, name) != getattr(now.fetched, name)
+        ]
         changed += ["--api-url"] * (before.fetched.api != now.fetched.api and "--wiki" not in changed)
     else:
         changed += ["--no-claims"] * (before.settings.claims != now.settings.claims)

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Callable, Collection, Iterator
+import time
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,22 +12,25 @@ import polars as pl
 
 from wikiquake._support.credentials import Credentials
 from wikiquake._support.files import atomic_write
-from wikiquake._support.phrases import counted, duration
+from wikiquake._support.phrases import counted
 from wikiquake._support.progress import Progress, silent
 from wikiquake._support.version import __version__
-from wikiquake.action_api import ANONYMOUS_REQUESTS_A_MINUTE, IDENTIFIED_REQUESTS_A_MINUTE
 from wikiquake.errors import InputError
 from wikiquake.extraction import layout
 from wikiquake.extraction.layout import STAGED_TABLES, save_manifest
 from wikiquake.extraction.pieces import STAGED, existing_piece, stage
 from wikiquake.extraction.workers import Workers
+from wikiquake.fetching import plan
 from wikiquake.model.edits import no_edits
+from wikiquake.model.events import EPOCH
 from wikiquake.model.history import History
+from wikiquake.model.pasted_titles import titles_on_one_wiki
 from wikiquake.model.period import When, parse_period
 from wikiquake.model.wiki_names import check_wikimedia_has
 from wikiquake.sources.api import Site, listing
-from wikiquake.sources.api.pages import read_pages
+from wikiquake.sources.api.pages import read_pages, redirects_among
 from wikiquake.sources.api.revisions import IDS_A_REQUEST, with_deltas
+from wikiquake.sources.api.topic import topic_pages
 from wikiquake.sources.problems import naming_input
 from wikiquake.sources.tables.extracted import scan_files
 from wikiquake.sources.tables.folder_manifest import (
@@ -35,6 +39,7 @@ from wikiquake.sources.tables.folder_manifest import (
     Fetched,
     FolderManifest,
     Settings,
+    Topic,
     fetched_part,
 )
 from wikiquake.wikitext.cues.own import CuePaths, takes_cues
@@ -42,6 +47,7 @@ from wikiquake.wikitext.cues.own import CuePaths, takes_cues
 _LISTED = ".listed"
 # An interrupt loses the work on about this many edits, which is some 10 to 25 requests.
 EDITS_A_LISTING, EDITS_A_PART = 2500, 500
+_PAGES_A_LISTING = 25
 _SLOW_SECONDS = 120
 
 
@@ -58,7 +64,7 @@ class Fetching:
 def fetch(
     output: str | os.PathLike[str],
     *,
-    start: When,
+    start: When | None = None,
     end: When | None = None,
     wiki: str | None = None,
     api_url: str | None = None,
@@ -67,6 +73,11 @@ def fetch(
     text: bool = False,
     words: bool = False,
     namespaces: Collection[int] | None = (0,),
+    pages: str | Iterable[str] = (),
+    categories: str | Iterable[str] = (),
+    linked: bool = False,
+    over_edits: int = 0,
+    busy_days: bool = False,
     cues: CuePaths = None,
     progress: Progress = silent,
     announce: Callable[[str], None] = lambda message: None,
@@ -74,29 +85,57 @@ def fetch(
     """Write a period's edits to the folder `output`, as Parquet. Run again with the same arguments to resume.
 
     `text` adds claims, links, page-days and redirects, and `words` adds the words as well. `namespaces=None` keeps all.
-    `announce` is told early on how long it will take, if Wikimedia's rate limit makes that long.
+    `pages` and `categories` narrow it to a topic, always with text, and `linked` adds the pages that those link to.
+    Text can be spared: `over_edits` reads only the articles with more edits, and `busy_days` only a long history's
+    busy days. `announce` is told beforehand how many requests it will take, unless a whole wiki is quickly done.
     """
+    titles, wiki = titles_on_one_wiki(pages, wiki, api_url)
+    groups, wiki = titles_on_one_wiki(categories, wiki, api_url)
+    is_topic = bool(titles or groups)
+    if start is None and not is_topic:
+        raise InputError("give --from, or choose some pages with --page or --category.")
+    if linked and not is_topic:
+        raise InputError("--linked adds the pages that a topic links to. Give --page or --category too.")
+    if over_edits < 0 or (over_edits and busy_days):
+        raise InputError(f"--over-edits {over_edits}: give a number of edits, such as 50, and no busy_days.")
     period = parse_period(start, end)
-    if period.start is None or period.start > datetime.now(UTC):
+    if period.start and period.start > datetime.now(UTC):
         raise InputError(f"--from {start}: give a time in the past. Times are in UTC.")
     if wiki and api_url is None:
         check_wikimedia_has(wiki)
-    settings = Settings.of(period, namespaces, words, wiki, claims=text or words)
+    text = text or words or is_topic or busy_days or over_edits > 0
+    settings = Settings.of(period, namespaces, words, wiki, claims=text)
+    topic = Topic(tuple(sorted(titles)), tuple(sorted(groups)), linked) if is_topic else None
     with Site.open(wiki, api_url, contact, credentials) as site, layout.writing(Path(output), "fetch"):
-        job = _Job(site, Path(output), settings, text or words, progress)
+        choice = Fetched(api=site.api.url, text=text, topic=topic, over_edits=over_edits, busy_days=busy_days)
+        job = _Job(site, Path(output), settings, choice, progress, announce)
         if not job.state.is_listed:
-            job.list_edits(period.start, announce)
+            if topic:
+                job.list_topic(topic)
+            else:
+                job.list_wiki()
         if not job.manifest.finished:
             job.write_parts()
-    return Fetching(job.state.pages, job.state.revisions, job.state.listed_until or period.start)
+    return Fetching(job.state.pages, job.state.revisions, job.state.listed_until or EPOCH)
 
 
 class _Job:
     """A file counts once the manifest says so, and any other is cleared away, so no edit is lost or doubled."""
 
-    def __init__(self, site: Site, path: Path, settings: Settings, text: bool, progress: Progress) -> None:
-        self._site, self._path, self._progress = site, path, progress
-        self.state = Fetched(api=site.api.url, text=text)
+    def __init__(
+        self,
+        site: Site,
+        path: Path,
+        settings: Settings,
+        choice: Fetched,
+        progress: Progress,
+        announce: Callable[[str], None],
+    ) -> None:
+        self._site, self._path, self._progress, self._announce = site, path, progress, announce
+        self._is_selective = bool(choice.topic or choice.over_edits or choice.busy_days)
+        self._latency = 0.0
+        self._links_asked: set[str] = set()
+        self.state = choice
         self.manifest = FolderManifest(version=__version__, settings=settings, fetched=self.state)
         with naming_input(str(path)):
             earlier = layout.earlier_manifest(path, self.manifest.command)
@@ -109,18 +148,38 @@ class _Job:
             self._settings = self.manifest.settings
             self._tidy()
 
-    def list_edits(self, start: datetime, announce: Callable[[str], None]) -> None:
+    def list_topic(self, topic: Topic) -> None:
+        """Page by page, each up to the time of the first run."""
+        site, state = self._site, self.state
+        if state.listed_until is None:
+            self._progress("Finding the pages", 0, None)
+            found = topic_pages(site, topic.titles, topic.categories, topic.linked, self._settings.namespaces)
+            state.unlisted, state.listed_until = list(found), self._end(self._reach())
+        span, total = listing.span_of(self._settings.start or EPOCH, state.listed_until), len(state.unlisted)
+        self._tell(f"listing the edits of {counted(total, 'page')} takes at least", total)
+        while state.unlisted:
+            waiting, done = no_edits(), 0
+            while done < min(len(state.unlisted), _PAGES_A_LISTING) and waiting.height < EDITS_A_LISTING:
+                for edits in listing.page_revisions(site, state.unlisted[done], span):
+                    waiting = pl.concat([waiting, edits])
+                    self._progress("Listing the pages' edits", total - len(state.unlisted) + done, total)
+                done += 1
+            state.unlisted = state.unlisted[done:]
+            state.is_listed = not state.unlisted
+            self._save_listing(waiting)
+
+    def list_wiki(self) -> None:
         """Histories are what a dump holds. Recent changes, as far as they reach, add bot flags and save requests."""
         site, state = self._site, self.state
-        reach = listing.recent_reach(site)
-        now = datetime.fromtimestamp(reach.now + 1, UTC)
-        end = min(self._settings.end or now, now)
+        reach = self._reach()
+        start, end = self._settings.start or EPOCH, self._end(reach)
         whole, span = listing.span_of(start, end), listing.span_of(state.listed_until or start, end)
         waiting, is_first = no_edits(), True
         for edits in listing.all_revisions(site, span):
             last = listing.last_second(edits)
-            if is_first and (estimate := self._estimate(edits, span, reach)):
-                announce(estimate)
+            if is_first:
+                what = "listing the edits takes about" if self._is_selective else "this takes about"
+                self._tell(what, self._estimate(edits, span, reach))
             waiting, is_first = pl.concat([waiting, edits]), False
             if waiting.height >= EDITS_A_LISTING and last > span.start:
                 # The next reply may hold more of the last second.
@@ -132,14 +191,15 @@ class _Job:
 
     def write_parts(self) -> None:
         state = self.state
-        edits = self._listed()
+        edits = plan.planned(self._listed(), state)
         left = edits.filter(pl.col("page_id") > state.last_page)
-        for part in _parts(left) if left.height or state.parts else [left]:
-            if state.text:
-                tables = read_pages(self._site, part, self._settings.read_options())
-            else:
-                tables = History(with_deltas(self._site, part))
-            stage(tables, self._path, fetched_part(state.parts), even_empty=True)
+        parts = list(plan.parts(left, EDITS_A_PART)) if left.height or state.parts else [left]
+        if self._is_selective and left.height:
+            read = left.filter("read")
+            texts = f"{counted(read.height, 'edit')} of {counted(read['page_id'].n_unique(), 'page')}"
+            self._tell(f"reading {texts} takes at least", sum(map(plan.requests_for, parts)))
+        for part in parts:
+            stage(self._read(part), self._path, fetched_part(state.parts), even_empty=True)
             state.parts, state.last_page = state.parts + 1, part["page_id"][-1] if part.height else 0
             state.pages, state.revisions = state.pages + part["page_id"].n_unique(), state.revisions + part.height
             save_manifest(self._path, self.manifest)
@@ -149,6 +209,40 @@ class _Job:
         layout.publish(self._path, self.manifest, pieces, Workers(1), self._progress)
         self._tidy()
 
+    def _read(self, part: pl.DataFrame) -> History:
+        site, edits = self._site, part.drop("read", "sized")
+        unread = edits.filter(~part["read"] & ~part["sized"])
+        # A parent that is among the edits is not asked for.
+        sized = with_deltas(site, edits, part["sized"]).filter(part["sized"])
+        if not part["read"].any():
+            return History(pl.concat([sized, unread]))
+        read = read_pages(site, edits.filter(part["read"]), self._settings.read_options())
+        redirects = read.redirects
+        if self._is_selective and not self.state.busy_days:
+            # Most links lead to pages that are not read, whose redirects would otherwise be unknown.
+            links = read.edits.select(pl.col("links").explode().append(pl.col("links_touched").explode()).drop_nulls())
+            new = set(links.to_series()) - self._links_asked
+            redirects = pl.concat([redirects, redirects_among(site, sorted(new))]).unique(maintain_order=True)
+            self._links_asked |= new
+        return History(pl.concat([read.edits, sized, unread]), read.page_days, redirects)
+
+    def _reach(self) -> listing.Reach:
+        began = time.monotonic()
+        reach = listing.recent_reach(self._site)
+        self._latency = time.monotonic() - began
+        return reach
+
+    def _end(self, reach: listing.Reach) -> datetime:
+        now = datetime.fromtimestamp(reach.now + 1, UTC)
+        return min(self._settings.end or now, now)
+
+    def _tell(self, what: str, requests: int) -> None:
+        interval = self._site.api.interval
+        if self._is_selective or requests * interval >= _SLOW_SECONDS:
+            if not (interval or self._latency):
+                self._reach()
+            self._announce(f"{what} {plan.cost(requests, interval, 0.0 if interval else self._latency)}")
+
     def _keep(self, edits: pl.DataFrame, span: range, reach: listing.Reach) -> pl.DataFrame:
         """Save the span's edits, and return the later ones."""
         until = datetime.fromtimestamp(span.stop, UTC)
@@ -157,11 +251,15 @@ class _Job:
             recent = listing.recent_changes(self._site, range(max(span.start, reach.first - 1), span.stop))
             known = pl.concat([no_edits(), *recent]).select("rev_id", "bot", "delta").unique("rev_id")
             kept = kept.update(known, on="rev_id")
-        with atomic_write(self._path / _listing(self.state.listings)) as file:
-            kept.write_parquet(file)
-        self.state.listings, self.state.listed_until = self.state.listings + 1, until
-        save_manifest(self._path, self.manifest)
+        self.state.listed_until = until
+        self._save_listing(kept)
         return edits.filter(pl.col("timestamp") >= until)
+
+    def _save_listing(self, edits: pl.DataFrame) -> None:
+        with atomic_write(self._path / _listing(self.state.listings)) as file:
+            edits.write_parquet(file)
+        self.state.listings += 1
+        save_manifest(self._path, self.manifest)
 
     def _wanted(self, edits: pl.DataFrame) -> pl.DataFrame:
         namespaces = self._settings.namespaces
@@ -176,7 +274,7 @@ class _Job:
         latest = pl.col("namespace", "title").last().over("page_id")
         return edits.with_columns(latest).sort("page_id", "timestamp", "rev_id")
 
-    def _estimate(self, first: pl.DataFrame, span: range, reach: listing.Reach) -> str | None:
+    def _estimate(self, first: pl.DataFrame, span: range, reach: listing.Reach) -> int:
         """If the whole span is as busy as its first reply, and each page needs one earlier revision."""
         is_all = first.height < listing.ROWS_A_REQUEST
         replies = 1 if is_all else len(span) / (listing.last_second(first) + 1 - span.start)
@@ -184,16 +282,7 @@ class _Job:
         wanted = self._wanted(first)
         pages = wanted["page_id"].n_unique()
         ids = wanted.height + 2 * pages if self.state.text else pages * (1 - recent_share)
-        requests = math.ceil(replies * (1 + recent_share + ids / IDS_A_REQUEST))
-        interval = self._site.api.interval
-        if requests * interval < _SLOW_SECONDS:
-            return None
-        time = duration(round(requests * interval))
-        message = f"this takes about {counted(requests, 'request')}, or {time} at Wikimedia's rate limit."
-        if interval >= 60 / ANONYMOUS_REQUESTS_A_MINUTE:
-            faster = duration(requests * 60 // IDENTIFIED_REQUESTS_A_MINUTE)
-            message += f" With --contact it could take as little as {faster}."
-        return f"{message} You can interrupt it and run it again to resume."
+        return math.ceil(replies * (1 + recent_share + (0 if self._is_selective else ids) / IDS_A_REQUEST))
 
     def _tidy(self) -> None:
         layout.prepare(self._path, self.manifest, (_LISTED, *TABLES, *STAGED_TABLES), _files(self.manifest, self.state))
@@ -207,12 +296,3 @@ def _files(manifest: FolderManifest, state: Fetched) -> list[str]:
 
 def _listing(number: int) -> str:
     return f"{_LISTED}/{fetched_part(number)}.parquet"
-
-
-def _parts(edits: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """Whole pages, from edits in order of page."""
-    first = 0
-    for end in edits["page_id"].rle().struct.field("len").cum_sum():
-        if end - first >= EDITS_A_PART or end == edits.height:
-            yield edits[first:end]
-            first = end

@@ -25,11 +25,15 @@ def without_links(event: Event) -> Event:
     return with_links(event, lambda _: None, lambda _: None)
 
 
-def linked_beside(event: Event, api_url: str) -> Event:
+def script_beside(api_url: str) -> str:
     """Every MediaWiki has its index.php beside its api.php, so this needs no request."""
     scheme, _, rest = urljoin(api_url, "index.php").partition("://")
     host, _, path = rest.partition("/")
-    script = f"{scheme}://{host.rpartition('@')[2]}/{path}"
+    return f"{scheme}://{host.rpartition('@')[2]}/{path}"
+
+
+def linked_beside(event: Event, api_url: str) -> Event:
+    script = script_beside(api_url)
     return with_links(
         event,
         lambda title: f"{script}?title={quote(title.replace(' ', '_'))}",

@@ -42,6 +42,8 @@ class InputSummary(msgspec.Struct, frozen=True, kw_only=True):
     """The period that an extracted folder covers."""
     api: str | None = None
     """The api.php that the edits were fetched from."""
+    over_edits: int = 0
+    """Only the pages with more edits than this were fetched with their text."""
     left_out: dict[str, int] = {}
     """Counts of whatever else was not read, by a phrase that starts with a noun: "revision of deleted pages"."""
 
@@ -67,6 +69,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     knowledge: str | None = None
     signals: tuple[str, ...] = ()
     edits: dict[str, dict[date, int]] = {}
+    titles: tuple[str, ...] = ()
+    """The pages of a history, whose events are in order of time."""
 
 
 _TEXTS = pl.List(pl.String())

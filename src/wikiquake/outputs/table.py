@@ -77,7 +77,7 @@ def _story(rank: str, event: Event, detection: Detection, screen: Screen) -> Ite
         "From": (screen.link(url, url) for url in origin(event)),
         "When": fill(period(event), width),
         "Pages": _pages(event, detection, screen, width),
-        "Updates": _developments(event, screen, width),
+        "Updates": _developments(event, screen, width, spell_diffs=bool(detection.manifest.titles)),
         "Why": (line for reason in event.evidence for line in wrap(reason, width)),
     }
     for label, lines in sections.items():
@@ -101,7 +101,7 @@ def _column(counts: list[int], noun: str) -> list[str]:
     return [f"{count:>{digits}} {noun}{' ' if count == 1 else 's'}  " for count in counts]
 
 
-def _developments(event: Event, screen: Screen, width: int) -> Iterator[str]:
+def _developments(event: Event, screen: Screen, width: int, *, spell_diffs: bool) -> Iterator[str]:
     shown = event.developments[-DEVELOPMENTS_SHOWN:]
     if hidden := len(event.developments) - len(shown):
         yield screen.paint(f"{hidden:,} earlier, then", DIM)
@@ -109,6 +109,8 @@ def _developments(event: Event, screen: Screen, width: int) -> Iterator[str]:
         time = when(development.at, event) + "  "
         summary = wrap(development.summary, width - len(time))
         yield from hang(time, len(time), [screen.link(line, development.diff_url) for line in summary])
+        if spell_diffs and (diff := link_target(development.diff_url)):
+            yield screen.link(diff, diff)
 
 
 def hang(lead: str, indent: int, lines: Iterable[str]) -> Iterator[str]:

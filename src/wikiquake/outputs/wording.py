@@ -22,7 +22,7 @@ def overview(detection: Detection) -> list[str]:
         found += f", {breaking:,} breaking"
     if tips := sum(event.level == "tip" for event in detection):
         found += f", {counted(tips, 'tip')}"
-    phrases = [found, f"{manifest.method} method"]
+    phrases = [found, *["earliest first"] * bool(manifest.titles and detection), f"{manifest.method} method"]
     if days := sorted({day for by_day in manifest.edits.values() for day in by_day}):
         edits = sum(sum(by_day.values()) for by_day in manifest.edits.values())
         wikis = ", ".join(manifest.edits) if len(manifest.edits) <= _WIKIS_NAMED else f"{len(manifest.edits)} wikis"

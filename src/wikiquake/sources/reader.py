@@ -192,6 +192,7 @@ class Reader:
             start=covered.start,
             end=covered.end,
             api=fetched.api if fetched else None,
+            over_edits=fetched.over_edits if fetched else 0,
         )
 
     def _read_dump(self, number: int, file: InputFile, sink: Sink, progress: Progress, *, sort: bool) -> "Seam | None":

@@ -1,6 +1,6 @@
 """One wiki's period as the paper models it: pages, days, and what each day's edits added."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -29,6 +29,8 @@ class Selection:
     ignore_reverts: bool
     ignore_bots: bool
     resolve_redirects: bool
+    # Only the content of pages with more edits is read. The others still count in the daily totals.
+    over_edits: int = 0
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,10 @@ def summarise(history: History, wiki: str, selection: Selection) -> Activity:
         changes = page_days.filter(pl.col("day").is_between(0, days - 1)).join(titles, on="title")
     else:
         changes = counted.hstack(history.edits.select(COLUMNS[selection.content])[counted["row"]])
+    if selection.over_edits:
+        is_busy = pl.col("page").is_in(pages.filter(pl.col("edits") > selection.over_edits)["page"].implode())
+        changes = changes.filter(is_busy)
+        history = replace(history, edits=history.edits[marked.filter(is_busy)["row"]])
     if selection.content == "links":
         changes = _links(changes.with_columns(wiki=pl.lit(wiki)), titles, lasting_redirects(history), selection)
     daily_edits = np.bincount(counted["day"].to_numpy(), minlength=days)

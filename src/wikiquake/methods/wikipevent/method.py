@@ -85,6 +85,7 @@ class Retrospective(ABC):
             ignore_reverts=bool(self.ignore_reverts),
             ignore_bots=bool(self.ignore_bots),
             resolve_redirects=bool(self.resolve_redirects),
+            over_edits=self.over_edits,
         )
         events = []
         for wiki in history.edits["wiki"].filter(history.edits["namespace"] == ARTICLE_NAMESPACE).unique():

@@ -1,24 +1,15 @@
 """Watchlists and mutes: titles as people paste them, words and patterns."""
 
-import html
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from urllib.parse import parse_qs, unquote, urlsplit
 
 import polars as pl
 
 from wikiquake.model.events import Event
-from wikiquake.model.wikis import database_name, host
+from wikiquake.model.pasted_titles import pasted_title, spaced
 
 _WORDS, _PATTERN = "words:", "pattern:"
-_MAX_TITLE_BYTES = 255
-_QUOTES = "\"'`\u201c\u201d\u201e\u2018\u2019\u201a\u00ab\u00bb\u2039\u203a\u300c\u300d"
-_SPACES = re.compile(r"[_\s]+")
-_DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\ufeff]")
-_ADDRESS = re.compile(r"https?://\S.*|^[\w.-]+/(?:wiki/|w/index\.php).*", re.IGNORECASE)
-_ENTITY = re.compile(r"&#?\w+;")
-_NEVER_IN_A_TITLE = re.compile(r"[#<>\[\]|{}]")
 _OTHER_NAMESPACE = re.compile(
     r"(?:talk|special|(?:user|wikipedia|file|template|help|category|portal|draft)(?: talk)?) ?:"
 )
@@ -65,24 +56,8 @@ class Watchlist:
             self._add_title(entry)
 
     def _add_title(self, entry: str) -> None:
-        text, wiki = _DIRECTION_MARKS.sub("", entry).strip(), None
-        if len(text) > 1 and text[0] in _QUOTES and text[-1] in _QUOTES:
-            text = text[1:-1].strip()
-        if address := _ADDRESS.search(text):
-            is_wrapped = text[: address.start()].endswith(("<", "]("))
-            text, wiki = _page_at(address[0][:-1] if is_wrapped else address[0])
-        else:
-            if text.startswith("[[") and text.endswith("]]"):
-                text = text[2:-2].partition("|")[0].lstrip(": ")
-            text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), unquote(text))
-            if not text.endswith("#"):
-                text = text.partition("#")[0]
-        if not (title := _folded(text)):
-            raise ValueError("it names no page")
-        if forbidden := _NEVER_IN_A_TITLE.search(title):
-            raise ValueError(f"no title holds {forbidden[0]!r}. Write one title an entry, or start with `{_PATTERN}`")
-        if len(_SPACES.sub(" ", text).strip().encode(errors="replace")) > _MAX_TITLE_BYTES:
-            raise ValueError("no title is so long. Write one title an entry")
+        text, wiki = pasted_title(entry, otherwise=f", or start with `{_PATTERN}`")
+        title = _folded(text)
         # An article's own title may be in quotation marks, or look like an address or another namespace's.
         self._titles |= {title, _folded(entry)}
         if _OTHER_NAMESPACE.match(title):
@@ -92,18 +67,7 @@ class Watchlist:
 
 
 def _folded(title: str) -> str:
-    return unicodedata.normalize("NFC", _SPACES.sub(" ", title).strip()).casefold()
-
-
-def _page_at(address: str) -> tuple[str, str | None]:
-    """The title, and the wiki if it is Wikimedia's."""
-    url = urlsplit(address if "://" in address else f"//{address}")
-    path = re.match(r"(?:/[^/]+)??/(?:wiki|index\.php|zh-[a-z]+|sr-e[cl])/(.+)", url.path)
-    title = unquote(path[1]) if path else parse_qs(url.query).get("title", [""])[0]
-    if not title:
-        raise ValueError("this address holds no title. Paste the article's own address")
-    wiki = database_name(url.hostname or "")
-    return title, wiki if host(wiki) else None
+    return spaced(title).casefold()
 
 
 def _words(text: str) -> str:

@@ -37,6 +37,12 @@ _ALL_REVISIONS: Params = {
     "arvlimit": ROWS_A_REQUEST,
     "arvdir": "newer",
 }
+_PAGE_REVISIONS: Params = {
+    "prop": "revisions",
+    "rvprop": (*_FIELDS, "size"),
+    "rvlimit": ROWS_A_REQUEST,
+    "rvdir": "newer",
+}
 # The oldest recent changes may expire before they are asked for. Of Wikimedia's 30 days this is 43 minutes.
 _EXPIRING_SHARE = 0.001
 
@@ -93,6 +99,11 @@ def recent_changes(site: Site, span: range) -> Iterator[pl.DataFrame]:
 def all_revisions(site: Site, span: range) -> Iterator[pl.DataFrame]:
     """What a dump would hold: current titles, and the revisions that moves and protections leave."""
     return _listed(site, _ALL_REVISIONS, "arv", span)
+
+
+def page_revisions(site: Site, page_id: int, span: range) -> Iterator[pl.DataFrame]:
+    """As `all_revisions`, for one page."""
+    return _listed(site, {**_PAGE_REVISIONS, "pageids": page_id}, "rv", span)
 
 
 def _listed(site: Site, params: Params, prefix: str, span: range) -> Iterator[pl.DataFrame]:

@@ -1,6 +1,6 @@
 """The three tables of some pages, from their listed edits and their texts, by the same reading as a dump's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from xml.sax.saxutils import escape
 
@@ -9,7 +9,7 @@ import polars as pl
 
 from wikiquake.model.edits import FACT_COLUMNS
 from wikiquake.model.history import REDIRECT_SCHEMA, History
-from wikiquake.sources.api.revisions import StoredRevision, in_requests, read_revisions
+from wikiquake.sources.api.revisions import IDS_A_REQUEST, StoredRevision, in_requests, read_revisions
 from wikiquake.sources.api.site import Site
 from wikiquake.sources.dump import records
 from wikiquake.sources.dump.pages import Output, PageHistory, PageState
@@ -22,14 +22,14 @@ _FROM_TEXTS = ("links", "links_touched", "words", "claims", "withdrawn", *FACT_C
 # How many hidden revisions are passed over, a request each, to find the text that an edit changed.
 _MAX_HIDDEN = 20
 # The parent is another revision than the row before.
-_NEEDS_PARENT = (pl.col("parent_id") > 0).fill_null(False) & pl.col("parent_id").ne_missing(pl.col("rev_id").shift())
+NEEDS_PARENT = (pl.col("parent_id") > 0).fill_null(False) & pl.col("parent_id").ne_missing(pl.col("rev_id").shift())
 
 
 def read_pages(site: Site, edits: pl.DataFrame, options: ReadOptions) -> History:
-    """`edits` holds all of the period's edits of each page, in order of page and then of time."""
+    """`edits` holds whole days of each page's edits, in order of page and then of time."""
     batches: list[History] = []
     output = Output(records.SiteInfo(site.wiki, None, {}, []), options, Tables(batches.append), rules=site.rules)
-    edits = edits.with_columns(needs_parent=_NEEDS_PARENT)
+    edits = edits.with_columns(needs_parent=NEEDS_PARENT)
     ids = edits.select(pl.concat_list(pl.when("needs_parent").then("parent_id"), "rev_id").explode().drop_nulls())
     stored = read_revisions(site, ids.to_series().to_list(), text=True)
     for (page_id, namespace, title), page_edits in edits.group_by("page_id", "namespace", "title", maintain_order=True):
@@ -90,6 +90,15 @@ def _redirects(site: Site, edits: pl.DataFrame) -> pl.DataFrame:
     """Those among the pages, and those that lead to them. A large wiki has too many to ask for all."""
     rows = sorted(set(_ask_redirects(site, edits["page_id"].unique().sort().to_list())))
     return pl.DataFrame([(site.wiki, *row) for row in rows], schema=REDIRECT_SCHEMA, orient="row")
+
+
+def redirects_among(site: Site, titles: Sequence[str]) -> pl.DataFrame:
+    rows = set()
+    for first in range(0, len(titles), IDS_A_REQUEST):
+        for reply in site.api.query({"titles": titles[first : first + IDS_A_REQUEST], "redirects": 1}):
+            followed = site.understood(reply.get("query", {}), _Query).redirects
+            rows |= {(site.wiki, each.title, each.to) for each in followed if not each.tointerwiki}
+    return pl.DataFrame(sorted(rows), schema=REDIRECT_SCHEMA, orient="row")
 
 
 def _ask_redirects(site: Site, page_ids: list[int]) -> Iterator[tuple[str, str]]:

@@ -56,10 +56,10 @@ def read_revisions(site: Site, ids: Sequence[int], *, text: bool) -> Iterator[St
         yield from map(found.get, batch)
 
 
-def with_deltas(site: Site, edits: pl.DataFrame) -> pl.DataFrame:
-    """Complete `delta`, asking for the size of each parent that is not among the edits."""
+def with_deltas(site: Site, edits: pl.DataFrame, wanted: pl.Series | bool = True) -> pl.DataFrame:
+    """Complete `delta`, asking for the size of each `wanted` edit's parent that is not among the edits."""
     sizes = {0: 0} | dict(edits.select("rev_id", "size").iter_rows())
-    parents = edits.filter(pl.col("delta").is_null())["parent_id"].drop_nulls().unique().sort()
+    parents = edits.filter(pl.col("delta").is_null() & wanted)["parent_id"].drop_nulls().unique().sort()
     asked = read_revisions(site, [parent for parent in parents if parent not in sizes], text=False)
     known = sizes | {parent.revid: parent.size for parent in asked if parent}
     before = pl.Series([known.get(parent) for parent in edits["parent_id"]], dtype=pl.Int64)

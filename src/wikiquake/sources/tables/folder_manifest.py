@@ -72,11 +72,22 @@ class FinishedDump(msgspec.Struct, frozen=True, omit_defaults=True):
     revisions: int
 
 
+class Topic(msgspec.Struct, frozen=True):
+    titles: tuple[str, ...]
+    categories: tuple[str, ...]
+    linked: bool
+
+
 class Fetched(msgspec.Struct, kw_only=True):
     """How far `fetch` has got. It lists the period's edits, and then goes through their pages in order of id."""
 
     api: str
     text: bool
+    topic: Topic | None = None
+    over_edits: int = 0
+    busy_days: bool = False
+    unlisted: list[int] = []
+    """The ids of the topic's pages whose edits are yet to be listed."""
     listed_until: datetime | None = None
     listings: int = 0
     is_listed: bool = False
