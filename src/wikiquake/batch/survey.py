@@ -68,7 +68,7 @@ class Preparation:
         tallies.append(tally.with_columns_of(selected))
         is_left_out = self.death_dates and tally.has_wikidata and not self.selection.wants(WIKIDATA)
         edits = self._with_death_dates(selected, edits, tally) if is_left_out else selected
-        return (chunk.rechunk() for chunk in edits.iter_slices(2 * SLICE_ROWS))
+        return edits.iter_slices(2 * SLICE_ROWS)
 
     def _with_death_dates(self, selected: pl.DataFrame, edits: pl.DataFrame, tally: Tally) -> pl.DataFrame:
         """Each edit keeps its place among those of its second, as in a watch."""

@@ -141,7 +141,7 @@ def _windows(chunks: Iterable[tuple[pl.DataFrame, int | None]], lookback: int) -
 
 
 def _slide(window: Window, edits: pl.DataFrame, lookback: int, until: int | None) -> Window:
-    edits = pl.concat([window.held, edits]) if window.held.height else edits
+    edits = (pl.concat([window.held, edits]) if window.held.height else edits).rechunk()
     at = edits.select(AT).to_series()
     if not at.is_sorted() or (len(at) and window.now is not None and at[0] <= window.now):
         raise InputError("edits must reach step() in order of time; give a late edit its arrival time as known_at")

@@ -35,7 +35,7 @@ _NO_MASKS = pl.DataFrame(schema={"wiki": pl.String, "block": pl.Int64, "mask": p
 
 def _bits(edits: pl.DataFrame) -> pl.DataFrame:
     bit = pl.lit(2, pl.UInt64).pow((pl.col("rev_id") % 64).cast(pl.UInt32))
-    return edits.select("wiki", block=pl.col("rev_id") // 64, bit=bit)
+    return pl.DataFrame([edits["wiki"], edits["rev_id"]]).select("wiki", block=pl.col("rev_id") // 64, bit=bit)
 
 
 def daily_revisions(edits: pl.DataFrame) -> pl.DataFrame:

@@ -28,14 +28,22 @@ def with_claims(edits: pl.DataFrame) -> pl.DataFrame:
         reader_of(wiki).read_lines(title, removed, added, day, new=bool(new))
         for wiki, title, removed, added, day, new in rows.iter_rows()
     ]
-    in_turn = iter(said)
-    return with_said(edits, [next(in_turn) if is_read else None for is_read in is_unread])
+    # Few rows have text, so the columns are built for those alone and then spread out.
+    places = (is_unread.cum_sum() - 1).set(~is_unread, None)
+    return _with_columns(edits, *(column.gather(places) for column in _columns(said)))
 
 
 def with_said(edits: pl.DataFrame, said: Sequence[Said | None]) -> pl.DataFrame:
     """One for each row. With None, the row stays as it is."""
-    claims = values.assertion_lists([each and each.claims for each in said])
+    return _with_columns(edits, *_columns(said))
+
+
+def _columns(said: Sequence[Said | None]) -> tuple[pl.Series, pl.Series]:
     withdrawn = pl.Series([each and each.withdrawn for each in said], dtype=SCHEMA["withdrawn"])
+    return values.assertion_lists([each and each.claims for each in said]), withdrawn
+
+
+def _with_columns(edits: pl.DataFrame, claims: pl.Series, withdrawn: pl.Series) -> pl.DataFrame:
     return edits.with_columns(claims=pl.coalesce(claims, "claims"), withdrawn=pl.coalesce(withdrawn, "withdrawn"))
 
 

@@ -64,7 +64,8 @@ def read_delimited(file: InputFile, options: ReadOptions, problems: InputProblem
             problems.count = malformed
             rest = (later.text[next(_LINE.finditer(later.text)).end() :] for later in unread)
             raw, line_of = cells(replace(block, text=b"".join((block.text, *rest)), is_last=True))
-        yield to_edit_table(raw, options, problems, line_of)
+        # In one chunk now, or Polars joins the chunks of the wider table at each step.
+        yield to_edit_table(raw.rechunk(), options, problems, line_of)
 
 
 def _blocks(file: InputFile, dialect: Dialect) -> Iterator[_Block]:
