@@ -28,10 +28,10 @@ def is_breaking(story: Story, now: int) -> bool:
     seconds = min(_RUSH_SECONDS * max(CROWD / max(needed, 0.1), 1), _LONGEST_RUSH_SECONDS)
     rush, earlier = dict[int, bool](), set[int]()
     for page in story.ties:
-        for editor, (at, established) in page.standing.items():
+        for editor, (at, established) in page.editors_since(now - WINDOW).items():
             if at > now - seconds:
                 rush[editor] = established
-            elif at > now - WINDOW:
+            else:
                 earlier.add(editor)
     is_a_rush = len(rush) >= max(CROWD, _TIMES_USUAL * lead.usual, _RUSH_SHARE * len(earlier | rush.keys()))
     if not is_a_rush or sum(rush.values()) < _MIN_ESTABLISHED:

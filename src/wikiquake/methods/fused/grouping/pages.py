@@ -72,7 +72,9 @@ class FollowedPage:
     claims: PageClaims = field(default_factory=PageClaims)
     # For each editor, the time of their latest standing edit, and if they are established.
     standing: dict[int, tuple[int, bool]] = field(default_factory=dict)
-    # Those of them who did nothing but chores.
+    # The same, less those who are known to have left the window. A long story has thousands of them.
+    lately: dict[int, tuple[int, bool]] = field(default_factory=dict)
+    # Those of `standing` who did nothing but chores.
     janitors: set[int] = field(default_factory=set)
     # Whether an established editor has done anything here but revert.
     has_established: bool = False
@@ -206,7 +208,7 @@ class FollowedPage:
             self.janitors.discard(edit.editor)
         elif edit.editor not in self.standing:
             self.janitors.add(edit.editor)
-        self.standing[edit.editor] = edit.made_at, edit.established
+        self.standing[edit.editor] = self.lately[edit.editor] = edit.made_at, edit.established
         if edit.made_at > self.end:
             self.end = edit.made_at
         elif edit.made_at < self.start:
@@ -235,12 +237,18 @@ class FollowedPage:
         """After a revert: what is undone is no evidence any more."""
         kept = (edit for edit in window if _stands(edit, now))
         self.standing = {edit.editor: (edit.made_at, edit.established) for edit in kept}
+        self.lately = self.standing.copy()
         for edit in window:
             if edit.reverted_at <= now:
                 self.links.difference_update(edit.links or ())
                 self.old_links.difference_update(edit.links or ())
                 if edit.editor not in self.standing:
                     self.focused.pop(edit.editor, None)
+
+    def editors_since(self, start: int) -> dict[int, tuple[int, bool]]:
+        """Those of `standing` who edited after `start`, which never moves back."""
+        self.lately = {editor: edit for editor, edit in self.lately.items() if edit[0] > start}
+        return self.lately
 
     def _read_comment(self, comment: str) -> Collection[str]:
         names, categories, name = read_wording(comment)
