@@ -12,7 +12,7 @@ from mediawiki import running
 from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
-from wikiquake import InputError, detect, extract, fetch, fetching, history, read_edits
+from wikiquake import InputError, detect, extract, fetch, fetching, history, read_edits, read_events, simulate
 from wikiquake.action_api import ApiError
 from wikiquake.cli import app
 from wikiquake.fetching import plan
@@ -173,3 +173,18 @@ def test_mistakes_are_named(wiki, tmp_path):
             call()
     assert fetch(tmp_path, categories="Water", **asked).pages == 3
     assert list((default_cache() / "histories").glob("*")) == []
+
+
+def test_a_history_reads_a_table_in_its_own_spelling(tmp_path):
+    edits = simulate(edits=5_000, days=1).edits.select("timestamp", "title", "user", "comment")
+    title = detect(edits)[0].title
+    edits = edits.filter(title=title)
+    table, output = tmp_path / "own.csv", tmp_path / "timeline.jsonl"
+    text = edits.rename({"title": "Stück"}).write_csv(datetime_format="%S.%M.%H %d/%m/%Y")
+    table.write_text(text, encoding="cp1252", errors="replace")
+    spelling = ["--column", "title=Stück", "--encoding", "cp1252", "--time-format", "%S.%M.%H %d/%m/%Y"]
+    result = CliRunner().invoke(app, ["history", title, "-i", str(table), "-o", str(output), *spelling])
+    assert result.exit_code == 0, result.output
+    assert list(read_events(output)) == list(history(title, edits)) != []
+    with pytest.raises(InputError, match="Name it with --input"):
+        history(title, api_url="http://127.0.0.1:1/api.php", columns={"title": "page"})

@@ -84,7 +84,7 @@ def detect(
     kind: Names = None,
     country: Names = None,
     pages: Names = None,
-    text: str | None = None,
+    text: Names = None,
     include_merged: bool = False,
     scheduler: str | None = None,
     index: Path | str | None = None,

@@ -3,7 +3,7 @@
 import os
 import shutil
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,9 @@ def history(
     tables: str | os.PathLike[str] | None = None,
     level: Level = "notable",
     min_confidence: float | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str = "utf-8",
+    time_format: str | None = None,
     cues: CuePaths = None,
     progress: Progress = silent,
     announce: Callable[[str], None] = lambda message: None,
@@ -65,8 +68,11 @@ def history(
     if source is not None:
         if api_url or tables or all_text:
             raise InputError("--api-url, --tables and --all-text are for asking a wiki. Leave them out with --input.")
-        loaded = load_pages(source, names, ReadOptions(wiki, period=warm), progress)
+        reading = ReadOptions(wiki, columns or {}, encoding, time_format, period=warm)
+        loaded = load_pages(source, names, reading, progress)
     else:
+        if columns or time_format or encoding != "utf-8":
+            raise InputError("--column, --encoding and --time-format describe a file. Name it with --input.")
         unfinished = default_cache() / "histories" / digest(sorted(names), wiki, api_url, warm, all_text)
         folder = Path(tables or unfinished)
         try:

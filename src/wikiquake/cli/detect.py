@@ -11,19 +11,22 @@ from wikiquake.cli.options import (
     BotPasswordOption,
     BotUserOption,
     CategoryOption,
+    ColumnOption,
     ContactOption,
     CountryOption,
     CuesOption,
+    EncodingOption,
     FormatOption,
     KindOption,
     LevelOption,
     LoginHostOption,
     OauthTokenOption,
     OutputOption,
+    TimeFormatOption,
+    column_mapping,
 )
 from wikiquake.cli.reporting import showing_progress
 from wikiquake.cli.watch_config import WikiConfigOption
-from wikiquake.errors import InputError
 
 Int = int | None
 Float = float | None
@@ -87,11 +90,9 @@ def detect(
     ] = None,
     format: FormatOption = None,
     output: OutputOption = None,
-    column: Annotated[
-        list[str] | None, Option(metavar="OURS=YOURS", help="Name a column, such as title=page; repeatable.")
-    ] = None,
-    encoding: Annotated[str, Option(metavar="NAME", help="Of text inputs.")] = "utf-8",
-    time_format: Annotated[str | None, Option(metavar="STRFTIME", help="Such as '%d/%m/%Y %H:%M'.")] = None,
+    column: ColumnOption = None,
+    encoding: EncodingOption = "utf-8",
+    time_format: TimeFormatOption = None,
     index: Annotated[
         Path | None, Option(metavar="FILE", help="Types and language links. Default: the one that `index` made.")
     ] = None,
@@ -193,12 +194,5 @@ def detect(
 
         given["credentials"] = Credentials.given(login_host, bot_user, bot_password, oauth_token)
     with showing_progress() as progress:
-        detection = api.detect(inputs or None, columns=_column_mapping(column or []), progress=progress, **given)
+        detection = api.detect(inputs or None, columns=column_mapping(column or []), progress=progress, **given)
     write_events(detection, output, format)
-
-
-def _column_mapping(pairs: list[str]) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise InputError(f"--column {pair} needs two names, ours and the input's, as in --column title=page.")
-    return {ours: theirs for ours, _, theirs in (pair.partition("=") for pair in pairs)}

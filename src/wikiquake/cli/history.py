@@ -9,13 +9,17 @@ from wikiquake.cli.contact import contact_for
 from wikiquake.cli.options import (
     BotPasswordOption,
     BotUserOption,
+    ColumnOption,
     ContactOption,
     CuesOption,
+    EncodingOption,
     FormatOption,
     LevelOption,
     LoginHostOption,
     OauthTokenOption,
     OutputOption,
+    TimeFormatOption,
+    column_mapping,
 )
 from wikiquake.cli.reporting import say, showing_progress
 from wikiquake.cli.watch_config import WikiConfigOption
@@ -37,6 +41,9 @@ def history(
     min_confidence: Annotated[float | None, Option(help="Report from this confidence (0.8).")] = None,
     format: FormatOption = None,
     output: OutputOption = None,
+    column: ColumnOption = None,
+    encoding: EncodingOption = "utf-8",
+    time_format: TimeFormatOption = None,
     contact: ContactOption = None,
     login_host: LoginHostOption = None,
     bot_user: BotUserOption = None,
@@ -67,6 +74,9 @@ def history(
             tables=tables,
             level=level,
             min_confidence=min_confidence,
+            columns=column_mapping(column or []),
+            encoding=encoding,
+            time_format=time_format,
             cues=cues,
             progress=progress,
             announce=say,

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from wikiquake.errors import InputError
 from wikiquake.outputs import Format
 
 
@@ -72,3 +73,15 @@ KindOption = Annotated[
 CountryOption = Annotated[
     list[str] | None, Option(metavar="CODE|NAME", help="Only this country, such as FR or France, or none; repeatable.")
 ]
+ColumnOption = Annotated[
+    list[str] | None, Option(metavar="OURS=YOURS", help="Name a column, such as title=page; repeatable.")
+]
+EncodingOption = Annotated[str, Option(metavar="NAME", help="Of text inputs.")]
+TimeFormatOption = Annotated[str | None, Option(metavar="STRFTIME", help="Such as '%d/%m/%Y %H:%M'.")]
+
+
+def column_mapping(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"--column {pair} needs two names, ours and the input's, as in --column title=page.")
+    return {ours: theirs for ours, _, theirs in (pair.partition("=") for pair in pairs)}

@@ -195,7 +195,7 @@ class Detection(Sequence[Event]):
         level: Level = "tip",
         wiki: Names = None,
         pages: Names = None,
-        text: str | None = None,
+        text: Names = None,
         start: When | None = None,
         end: When | None = None,
     ) -> "Detection":

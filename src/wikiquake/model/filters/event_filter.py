@@ -26,7 +26,7 @@ class EventFilter:
         level: Level = "tip",
         wiki: Names = None,
         pages: Names = None,
-        text: str | None = None,
+        text: Names = None,
         start: When | None = None,
         end: When | None = None,
     ) -> None:
@@ -36,6 +36,7 @@ class EventFilter:
         self._rank = RANK[level]
         self._topics = Topics.named(_listed(category), _listed(kind), _listed(country))
         self._wikis = {database_name(name.strip()) for names in _listed(wiki) for name in names.split(",")}
+        text = " ".join(_listed(text))
         # Punctuation alone finds nothing.
         self._terms = (search_terms(text) or ["?"]) if text else []
         self._pages = Watchlist(_listed(pages))
