@@ -143,6 +143,27 @@ def test_compare_lines_stories_up_without_chaining_them():
     assert rows["spike_ids"][0].to_list() == [spikes[0].id, spikes[1].id]
 
 
+def test_compare_allows_an_hour_between_events_whenever_they_run():
+    for hours in range(7 * 24):
+        spikes = [story("Flood", hours=hours + gap, method="spike") for gap in (-3.1, -3, 3, 3.1)]
+        rows = wikiquake.compare([story("Flood", hours=hours)], spikes)
+        assert rows["spike_ids"][0].to_list() == [spikes[1].id, spikes[2].id]
+
+
+def test_the_text_filter_takes_a_list_of_words():
+    assert list(Detection.of(EVENTS).filter(text=["river", "flood"])) == EVENTS[:1]
+    assert list(Detection.of(EVENTS).filter(text=["river", "cup"])) == []
+
+
+def test_edits_of_takes_the_filters_that_detect_was_given():
+    edits = wikiquake.simulate(edits=5_000, days=1).edits
+    keywords = {"level": "tip", "wiki": "enwiki", "pages": "pattern: .", "include_merged": False}
+    found = wikiquake.detect(edits, **keywords)
+    assert wikiquake.edits_of(found[0], edits, **keywords).height == sum(page.edits for page in found[0].pages)
+    with pytest.raises(InputError, match="a Detection is not an event"):
+        wikiquake.edits_of(found, edits)
+
+
 def test_a_list_is_written_and_served(tmp_path):
     for suffix in ("txt", "md", "csv", "parquet", "graphml", "html", "jsonl"):
         wikiquake.write_events(iter(EVENTS), tmp_path / f"events.{suffix}")

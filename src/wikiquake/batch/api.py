@@ -44,6 +44,8 @@ if TYPE_CHECKING:
 
 # Covers all but the longest stories and, before them, the days of their pages' baselines.
 WARM_UP = timedelta(days=30)
+# The keywords of `detect` that choose among the events and change none.
+_CHOOSING_EVENTS = ("level", "category", "kind", "country", "pages", "text", "include_merged")
 
 
 def read_edits(
@@ -194,6 +196,9 @@ def edits_of(
     Give the source and the keywords that `detect` was given. Raises InputError if they do not give each page the
     event's numbers of edits and editors.
     """
+    if not isinstance(event, Event):
+        raise InputError(f"a {type(event).__name__} is not an event. Give one event, such as detection[0].")
+    parameters = {name: value for name, value in parameters.items() if name not in _CHOOSING_EVENTS}
     method, period, wikis = choose_method(event.method, parameters), parse_period(start, end), wiki_names(wiki)
     period = period.in_whole_days() if isinstance(method, Retrospective) else period
     given = ReadOptions(next(iter(wikis), None), columns or {}, encoding, time_format)

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import UTC, timedelta
+from operator import attrgetter
 
 import polars as pl
 
@@ -19,6 +20,7 @@ _PageKey = tuple[str, str]
 
 @dataclass
 class _Story:
+    number: int
     founder: Event
     found: dict[str, list[Event]] = field(default_factory=lambda: defaultdict(list))
 
@@ -38,20 +40,40 @@ def compare(*runs: Events | Iterable[Events]) -> pl.DataFrame:
     return pl.DataFrame([_row(story) for story in _stories(named)], schema)
 
 
+class _StoriesByPage:
+    """Filed by week too, since one page may have stories over many years."""
+
+    def __init__(self) -> None:
+        self._filed: dict[tuple[_PageKey, int], list[_Story]] = defaultdict(list)
+
+    def add(self, page: _PageKey, story: _Story) -> None:
+        for week in _weeks(story.founder):
+            self._filed[page, week].append(story)
+
+    def first_overlapping(self, page: _PageKey, event: Event) -> _Story | None:
+        near = (story for week in _weeks(event) for story in self._filed.get((page, week), ()))
+        return min((story for story in near if _overlap(story.founder, event)), key=attrgetter("number"), default=None)
+
+
+def _weeks(event: Event) -> range:
+    return range(
+        event.start.astimezone(UTC).toordinal() // 7, (event.end.astimezone(UTC) + _SLACK).toordinal() // 7 + 1
+    )
+
+
 def _stories(runs: Mapping[str, Detection]) -> list[_Story]:
     stories: list[_Story] = []
-    led_by: dict[_PageKey, list[_Story]] = defaultdict(list)
-    holding: dict[_PageKey, list[_Story]] = defaultdict(list)
+    led_by, holding = _StoriesByPage(), _StoriesByPage()
     for name, run in runs.items():
         for event in (event for event in run if event.pages and event.status != "merged"):
             lead, *others = pages = [(page.wiki, page.title) for page in event.pages]
-            related = (*led_by[lead], *holding[lead], *(story for page in others for story in led_by[page]))
-            story = next((story for story in related if _overlap(story.founder, event)), None)
+            places = ((led_by, lead), (holding, lead), *((led_by, page) for page in others))
+            story = next(filter(None, (filed.first_overlapping(page, event) for filed, page in places)), None)
             if story is None:
-                stories.append(story := _Story(event))
-                led_by[lead].append(story)
+                stories.append(story := _Story(len(stories), event))
+                led_by.add(lead, story)
                 for page in pages:
-                    holding[page].append(story)
+                    holding.add(page, story)
             story.found[name].append(event)
     return stories
 
