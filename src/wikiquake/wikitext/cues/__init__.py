@@ -86,11 +86,15 @@ def list_pattern() -> str:
 def phrase_pattern(key: str) -> str:
     """Matches any of a key's phrases as whole words; a phrase that ends in `*` may go on."""
 
-    def bounded(phrase: str) -> str:
-        before, after = (_BOUNDARY if edge.isascii() and edge.isalnum() else "" for edge in (phrase[0], phrase[-1]))
-        return before + re.escape(phrase.rstrip("*")).replace("\\ ", " ") + after
+    def boundary(edge: str) -> str:
+        return _BOUNDARY if edge.isascii() and edge.isalnum() else ""
 
-    return f"(?i:{'|'.join(map(bounded, phrases(key)))})"
+    # One boundary before all the phrases that need it is several times faster in Python than one before each.
+    by_start: dict[str, list[str]] = {}
+    for phrase in phrases(key):
+        words = re.escape(phrase.rstrip("*")).replace("\\ ", " ")
+        by_start.setdefault(boundary(phrase[0]), []).append(words + boundary(phrase[-1]))
+    return f"(?i:{'|'.join(start + '(?:' + '|'.join(ends) + ')' for start, ends in by_start.items())})"
 
 
 @depends_on_cues
