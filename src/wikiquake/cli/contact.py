@@ -52,8 +52,9 @@ def _is_attended() -> bool:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         return False
     # A job in the background would be suspended for reading the terminal. Windows has no such jobs.
-    with suppress(AttributeError, OSError):
-        return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
+    if sys.platform != "win32":
+        with suppress(OSError):
+            return os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
     return True
 
 
